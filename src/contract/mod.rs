@@ -1,0 +1,1 @@
+//! One role's behaviour as plain data, shared by the compiler and the runtime.

@@ -1,0 +1,3 @@
+//! The `mpst` command.
+
+fn main() {}
