@@ -1,0 +1,1 @@
+//! Sessions over NATS JetStream.

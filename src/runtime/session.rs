@@ -1,0 +1,314 @@
+//! The life of one role in one session, under the generated states.
+
+use std::any::Any;
+use std::fmt::Display;
+use std::future::poll_fn;
+use std::marker::PhantomData;
+use std::panic::{self, AssertUnwindSafe};
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+use std::{array, mem, thread};
+
+use tokio::task::{JoinHandle, coop};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::local::Local;
+use super::remote::{Codec, Link, Remote};
+use super::spec::{Spec, State};
+use super::trace::Observer;
+use super::{Cause, Error, Failure, Options, Result, Role, RoleError, Transport};
+
+/// The outcome of a receive with a time limit.
+#[derive(Debug)]
+#[must_use = "either variant holds the session"]
+pub enum Timed<T, S> {
+    /// What the receive gives without a limit.
+    Received(T),
+    /// Nothing came in time. This is the state as it was, to wait again or to abort.
+    Elapsed(S),
+}
+
+/// The enum of a protocol's messages.
+pub trait Message: Send + 'static {
+    /// The index of the variant.
+    fn kind(&self) -> usize;
+}
+
+/// One role's place in a session. Dropped before `End`, it fails the session.
+pub struct Endpoint<M> {
+    role: Role,
+    states: &'static [State],
+    state: &'static State,
+    channel: Channel<M>,
+    /// What `ready` found, for the receive that follows.
+    arrived: Option<(usize, M)>,
+    deadline: Option<Instant>,
+    observer: Option<Arc<Observer<M>>>,
+}
+
+enum Channel<M> {
+    Local(Local<M>),
+    Remote(Box<dyn Link<M>>),
+    /// The task, if any, is telling remote peers.
+    Failed(Arc<Failure>, Option<JoinHandle<()>>),
+}
+
+/// What a generated state holds. `'s` is invariant, so it tells one run from every other.
+pub struct Session<'s, M> {
+    endpoint: &'s mut Endpoint<M>,
+    brand: PhantomData<fn(&'s ()) -> &'s ()>,
+}
+
+/// An endpoint for each role of a protocol that has `N`.
+pub fn in_process<M, const N: usize>(spec: &'static Spec, options: Options<M>) -> [Endpoint<M>; N] {
+    let bound = spec.role(0).protocol().queue_bound;
+    let local = Local::new(spec.lanes(), options.capacity.max(bound));
+    let (deadline, observer) = (options.deadline(), options.observer(None));
+    array::from_fn(|index| {
+        Endpoint::new(spec.role(index), Channel::Local(local.share()), deadline, observer.clone())
+    })
+}
+
+impl<M: Message> Endpoint<M> {
+    /// Opens `transport`, within the time limit if there is one.
+    pub async fn connect(role: Role, transport: impl Transport, options: Options<M>) -> Result<Self>
+    where
+        M: Codec,
+    {
+        let deadline = options.deadline();
+        let mut remote = Box::new(Remote::new(transport, role));
+        let opened = before(deadline, pin!(remote.transport.open(role))).await;
+        let observer = options.observer(remote.transport.session());
+        let mut endpoint = Self::new(role, Channel::Remote(remote), deadline, observer);
+        let error = match opened {
+            Some(Ok(())) => return Ok(endpoint),
+            Some(Err(failure)) => endpoint.fail(failure.into()),
+            None => endpoint.fail_here(Cause::TimedOut, "its peers did not join in time"),
+        };
+        Err(endpoint.farewell(error).await)
+    }
+
+    /// Runs a role's code, which the generated caller has made to return `End` with any success.
+    pub async fn run<T>(
+        mut self,
+        code: impl AsyncFnOnce(Session<'_, M>) -> Result<T, RoleError>,
+    ) -> Result<T> {
+        let deadline = self.deadline;
+        let outcome = {
+            let mut code = pin!(code(Session { endpoint: &mut self, brand: PhantomData }));
+            let caught = poll_fn(|cx| {
+                match panic::catch_unwind(AssertUnwindSafe(|| code.as_mut().poll(cx))) {
+                    Ok(poll) => poll.map(Ok),
+                    Err(panic) => Poll::Ready(Err(panic)),
+                }
+            });
+            before(deadline, pin!(caught)).await
+        };
+        // A role at `End` owes nothing, so its peers go on whatever its code did afterwards.
+        if let (true, Channel::Remote(link)) = (self.at_end(), &mut self.channel) {
+            let finished = before(deadline, link.finish().as_mut()).await;
+            let late = || Failure::new(self.role, Cause::TimedOut, OUT_OF_TIME).into();
+            if let Err(failure) = finished.unwrap_or_else(|| Err(late())) {
+                let error = self.fail(failure);
+                if !matches!(outcome, Some(Err(_))) {
+                    return Err(self.farewell(error).await);
+                }
+            }
+        }
+        let error = match outcome {
+            Some(Ok(Ok(value))) => {
+                if let Some(observer) = &self.observer {
+                    observer.ended(self.role, None);
+                }
+                return Ok(value);
+            }
+            Some(Ok(Err(own))) => self.fail_here(Cause::Failed, &own).with_own(own),
+            Some(Err(panic)) => {
+                let error = self.fail_here(Cause::Panicked, panic_message(&*panic));
+                self.farewell(error).await;
+                panic::resume_unwind(panic)
+            }
+            None => self.fail_here(Cause::TimedOut, OUT_OF_TIME),
+        };
+        Err(self.farewell(error).await)
+    }
+
+    /// Cancel-safe, as long as the caller keeps what it gives.
+    #[inline]
+    async fn next(&mut self) -> Result<(usize, M)> {
+        if let Some(arrived) = self.arrived.take() {
+            return Ok(arrived);
+        }
+        let state = self.state;
+        let received = match &mut self.channel {
+            Channel::Local(local) => {
+                poll_fn(|cx| fairly(cx, |cx| local.poll_recv(cx, state))).await
+            }
+            Channel::Remote(link) => link.recv(state).await,
+            Channel::Failed(failure, _) => Err(failure.clone()),
+        };
+        received.map_err(|failure| self.fail(failure))
+    }
+}
+
+const OUT_OF_TIME: &str = "the session's time limit has passed";
+
+impl<M> Endpoint<M> {
+    fn new(
+        role: Role,
+        channel: Channel<M>,
+        deadline: Option<Instant>,
+        observer: Option<Arc<Observer<M>>>,
+    ) -> Self {
+        let states = role.states();
+        Self { role, states, state: &states[0], channel, arrived: None, deadline, observer }
+    }
+
+    fn at_end(&self) -> bool {
+        self.state.steps.is_empty()
+    }
+
+    #[inline]
+    fn observe(&self, step: usize, message: &M) {
+        if let Some(observer) = &self.observer {
+            observer.step(self.role, self.state, &self.state.steps[step], message);
+        }
+    }
+
+    #[inline]
+    fn advance(&mut self, step: usize) {
+        self.state = &self.states[self.state.steps[step].target];
+    }
+
+    /// Fails with this role to blame, unless the session had already failed.
+    fn fail_here(&mut self, cause: Cause, detail: impl Display) -> Error {
+        let state = Some(self.state.name.into());
+        let failure = Arc::new(Failure { state, ..Failure::new(self.role, cause, detail) });
+        if self.at_end() && !matches!(self.channel, Channel::Failed(..)) {
+            return self.report(failure);
+        }
+        self.fail(failure)
+    }
+
+    /// Tells the peers at once. The error holds the session's first failure, which may be another.
+    #[cold]
+    fn fail(&mut self, failure: Arc<Failure>) -> Error {
+        let first = match &self.channel {
+            Channel::Failed(first, _) => {
+                return Error::new(self.role, self.state.name, first.clone());
+            }
+            Channel::Local(local) => local.fail(failure),
+            Channel::Remote(_) => failure,
+        };
+        // Without a runtime the transport is dropped, which its peers also see as a failure.
+        if let Channel::Remote(link) =
+            mem::replace(&mut self.channel, Channel::Failed(first.clone(), None))
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            let telling = runtime.spawn(link.fail(first.clone()));
+            self.channel = Channel::Failed(first.clone(), Some(telling));
+        }
+        self.report(first)
+    }
+
+    fn report(&self, failure: Arc<Failure>) -> Error {
+        let error = Error::new(self.role, self.state.name, failure);
+        if let Some(observer) = &self.observer {
+            observer.ended(self.role, Some(&error));
+        }
+        error
+    }
+
+    /// Holds `error` back until remote peers have been told, since the process may exit on it.
+    async fn farewell(&mut self, error: Error) -> Error {
+        if let Channel::Failed(_, Some(telling)) = &mut self.channel {
+            _ = telling.await;
+        }
+        error
+    }
+}
+
+impl<M> Drop for Endpoint<M> {
+    fn drop(&mut self) {
+        if !self.at_end() && !matches!(self.channel, Channel::Failed(..)) {
+            let cause = if thread::panicking() { Cause::Panicked } else { Cause::Dropped };
+            self.fail_here(cause, "");
+        }
+    }
+}
+
+impl<M: Message> Session<'_, M> {
+    /// Takes the state's `step`th move, a send.
+    #[inline]
+    pub async fn send(self, step: usize, message: M) -> Result<Self> {
+        let endpoint = &mut *self.endpoint;
+        endpoint.observe(step, &message);
+        let spec = &endpoint.state.steps[step];
+        let sent = match &mut endpoint.channel {
+            Channel::Local(local) => {
+                let mut message = Some(message);
+                poll_fn(|cx| fairly(cx, |cx| local.poll_send(cx, spec.lane, &mut message))).await
+            }
+            Channel::Remote(link) => link.send(spec, message).await,
+            Channel::Failed(failure, _) => Err(failure.clone()),
+        };
+        sent.map_err(|failure| endpoint.fail(failure))?;
+        endpoint.advance(step);
+        Ok(self)
+    }
+
+    /// Takes one of the state's moves, all receives, and says which.
+    #[inline]
+    pub async fn recv(self) -> Result<(usize, M, Self)> {
+        let (step, message) = self.endpoint.next().await?;
+        self.endpoint.observe(step, &message);
+        self.endpoint.advance(step);
+        Ok((step, message, self))
+    }
+
+    /// Waits until `recv` would not.
+    pub async fn ready(&mut self) -> Result<()> {
+        self.endpoint.arrived = Some(self.endpoint.next().await?);
+        Ok(())
+    }
+
+    /// Whether `recv` would not wait, after waiting at most `limit` for that.
+    pub async fn ready_within(&mut self, limit: Duration) -> Result<bool> {
+        Ok(timeout(limit, self.ready()).await.ok().transpose()?.is_some())
+    }
+
+    /// Fails the session.
+    pub fn abort(self, reason: impl Display) -> Error {
+        self.endpoint.fail_here(Cause::Aborted, reason)
+    }
+}
+
+/// Polls within tokio's budget, so that a role which never has to wait still lets others run.
+#[inline]
+fn fairly<T>(cx: &mut Context<'_>, poll: impl FnOnce(&Context<'_>) -> Poll<T>) -> Poll<T> {
+    let budget = ready!(coop::poll_proceed(cx));
+    let outcome = poll(cx);
+    if outcome.is_ready() {
+        budget.made_progress();
+    }
+    outcome
+}
+
+/// `None` if the deadline comes first.
+async fn before<F: Future + ?Sized>(
+    deadline: Option<Instant>,
+    future: Pin<&mut F>,
+) -> Option<F::Output> {
+    match deadline {
+        // Boxed, so that sessions without a deadline do not carry a timer.
+        Some(deadline) => Box::pin(timeout_at(deadline, future)).await.ok(),
+        None => Some(future.await),
+    }
+}
+
+fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    let owned = || panic.downcast_ref::<String>().map(String::as_str);
+    panic.downcast_ref::<&str>().copied().or_else(owned).unwrap_or_default()
+}
