@@ -1,3 +1,8 @@
 //! The `mpst` command.
 
-fn main() {}
+mod cli;
+mod lsp;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,0 +1,1 @@
+//! What a change to a protocol means for the roles that are deployed.

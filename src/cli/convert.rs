@@ -1,0 +1,12 @@
+//! `mpst convert`
+
+use super::{Failure, Outcome};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        Err(Failure::Trouble("`mpst convert` is not built yet".into()))
+    }
+}

@@ -1,0 +1,12 @@
+//! `mpst guard`
+
+use super::{Failure, Outcome};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        Err(Failure::Trouble("`mpst guard` is not built yet".into()))
+    }
+}

@@ -1,0 +1,1 @@
+//! Rust typestate modules from verified protocols.

@@ -1,0 +1,122 @@
+//! From one file to the syntax trees of all that it imports.
+//!
+//! Raises `encoding`, `import` and the file size `limit`. Each file is read once, so a cycle of
+//! imports is harmless.
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use crate::Options;
+use crate::diagnostic::{Diagnostic, list};
+use crate::files::Files;
+use crate::limits::Limit;
+use crate::source::{Source, Sources, Span};
+use crate::syntax::ast::{File, ItemKind};
+use crate::syntax::{self, Notation};
+
+pub struct Loader<'a> {
+    pub sources: Sources,
+    pub diagnostics: Vec<Diagnostic>,
+    pub options: &'a Options,
+    files: &'a dyn Files,
+    /// Each file's index in `sources`, unless it was refused.
+    seen: FxHashMap<PathBuf, Option<usize>>,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(files: &'a dyn Files, options: &'a Options) -> Self {
+        Self {
+            sources: Sources::default(),
+            diagnostics: Vec::new(),
+            options,
+            files,
+            seen: FxHashMap::default(),
+        }
+    }
+
+    /// The tree of the root file, then those of its imports.
+    pub fn load(&mut self, path: &Path, bytes: Vec<u8>) -> Vec<File> {
+        let mut pending = Vec::from_iter(self.add(path.into(), bytes));
+        let mut trees = Vec::new();
+        while let Some(index) = pending.pop() {
+            let source = &self.sources.files()[index];
+            if Notation::of(source.path()) == Some(Notation::Scribble) {
+                trees.push(syntax::scribble::load(self, index));
+                continue;
+            }
+            let tree = syntax::parse(source, &self.options.limits, &mut self.diagnostics);
+            let folder = source.path().parent().unwrap_or(Path::new("")).to_owned();
+            for item in &tree.items {
+                if let ItemKind::Import(name) = &item.kind {
+                    let folders = [&folder].into_iter().chain(&self.options.include);
+                    let candidates: Vec<_> =
+                        folders.map(|folder| folder.join(&name.text)).collect();
+                    let known = self.sources.files().len();
+                    pending.extend(
+                        self.import(&candidates, name.span).filter(|&index| index >= known),
+                    );
+                }
+            }
+            trees.push(tree);
+        }
+        trees
+    }
+
+    /// The index in `sources` of the first of `candidates` that exists, read now or earlier.
+    pub fn import(&mut self, candidates: &[PathBuf], span: Span) -> Option<usize> {
+        for path in candidates {
+            if let Some(&known) = self.seen.get(&self.files.identity(path)) {
+                return known;
+            }
+            match self.files.read(path, self.options.limits.file_size) {
+                Ok(bytes) => return self.add(path.clone(), bytes),
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => {
+                    let message = format!("cannot read {}: {error}", path.display());
+                    self.diagnostics.push(Diagnostic::error("import", span, message));
+                    return None;
+                }
+            }
+        }
+        let tried = list(candidates.iter().map(|path| path.display()), "and");
+        let error = Diagnostic::error("import", span, "cannot find this import");
+        self.diagnostics
+            .push(error.help(format!("looked for {tried}; `-I DIR` adds a folder to search")));
+        None
+    }
+
+    fn add(&mut self, path: PathBuf, bytes: Vec<u8>) -> Option<usize> {
+        let (limits, identity) = (&self.options.limits, self.files.identity(&path));
+        let used = self.sources.files().last().map_or(0, |last| last.span().end as usize);
+        let index = self.sources.files().len();
+        // Spans are 32 bits wide, whatever the limit.
+        let fits = used + bytes.len() <= limits.file_size.min(i32::MAX as usize);
+        let refusal = match String::from_utf8(bytes) {
+            _ if !fits => {
+                Some(limits.refuse(Limit::FileSize, self.sources.add(path, String::new()).span()))
+            }
+            Ok(text) => {
+                self.sources.add(path, text);
+                None
+            }
+            Err(error) => {
+                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+                Some(not_utf8(self.sources.add(path, String::from_utf8_lossy(valid).into())))
+            }
+        };
+        let index = refusal.is_none().then_some(index);
+        self.diagnostics.extend(refusal);
+        self.seen.insert(identity, index);
+        index
+    }
+}
+
+/// `source` holds the text before the first bad byte.
+fn not_utf8(source: &Source) -> Diagnostic {
+    let span = Span::at(source.span().end);
+    Diagnostic::error("encoding", span, "this file is not UTF-8 text")
+        .label(span, "the first byte that is not UTF-8 comes here")
+        .help("save it again with the UTF-8 encoding")
+}

@@ -1,0 +1,221 @@
+//! Automata as local types that parse back, in text that is linear in their size.
+
+use std::fmt::{self, Display, Write};
+
+use crate::diagnostic::list;
+use crate::model::{Action, Direction, Machine, Protocol, RoleId, StateId, Transition};
+
+/// Choices nest this deep before the rest becomes a definition.
+const DEEPEST: usize = 8;
+/// A run of actions goes on to a new line past this column.
+const WIDTH: usize = 88;
+
+/// The declared types that `protocols` use, then a `system` for each, with the roles that are
+/// `shown`.
+pub fn systems(protocols: &[&Protocol], shown: impl Fn(&str) -> bool) -> String {
+    let mut types: Vec<_> = protocols.iter().flat_map(|protocol| protocol.types()).collect();
+    types.sort();
+    types.dedup();
+    let mut out: String =
+        types.iter().map(|&id| protocols[0].vocabulary.spell_type_def(id) + "\n").collect();
+    for protocol in protocols {
+        out += if out.is_empty() { "system " } else { "\nsystem " };
+        out += &protocol.name;
+        out += " {\n";
+        for (id, _) in protocol.each_role().filter(|(_, role)| shown(&role.name)) {
+            out = Printer::new(protocol, id, out, 1).entries();
+        }
+        out += "}\n";
+    }
+    out
+}
+
+/// One role's entry in a `system`, and the definitions that it needs.
+pub fn local_type(protocol: &Protocol, role: RoleId) -> String {
+    Printer::new(protocol, role, String::new(), 0).entries()
+}
+
+/// `B!Offer(goal: String)`
+pub fn spell_action(protocol: &Protocol, action: Action) -> impl Display {
+    let (peer, message) =
+        (&protocol.role(action.peer).name, protocol.vocabulary.spell_message(action.message));
+    fmt::from_fn(move |f| write!(f, "{peer}{}{message}", action.direction.sign()))
+}
+
+struct Printer<'a> {
+    protocol: &'a Protocol,
+    role: RoleId,
+    machine: &'a Machine,
+    /// The number of each state that has a name.
+    names: Vec<Option<u32>>,
+    /// Whether named states are loops, written in place, or else definitions.
+    as_loops: bool,
+    opened: Vec<bool>,
+    margin: usize,
+    line_start: usize,
+    out: String,
+}
+
+impl<'a> Printer<'a> {
+    fn new(protocol: &'a Protocol, role: RoleId, out: String, margin: usize) -> Self {
+        let machine = &protocol.role(role).machine;
+        let (names, as_loops) = name_states(machine);
+        let opened = vec![false; names.len()];
+        Self {
+            protocol,
+            role,
+            machine,
+            names,
+            as_loops,
+            opened,
+            margin,
+            line_start: out.len(),
+            out,
+        }
+    }
+
+    fn entries(mut self) -> String {
+        self.indent(self.margin);
+        self.write(format_args!("role {} = ", self.protocol.role(self.role).name));
+        self.state(Machine::INITIAL, self.margin, false);
+        for state in self.machine.states() {
+            if !self.as_loops && self.names[state.index()].is_some() {
+                self.new_line(self.margin);
+                self.name(state);
+                self.out += " = ";
+                self.state(state, self.margin, true);
+            }
+        }
+        self.out + "\n"
+    }
+
+    /// Writes the type from `state` on. A state that is being `defined` is spelt out.
+    fn state(&mut self, mut state: StateId, level: usize, mut defined: bool) {
+        let mut held = None;
+        loop {
+            let holding = self.protocol.role(self.role).holding(state);
+            if self.names[state.index()].is_some() && !std::mem::take(&mut defined) {
+                if !self.as_loops || std::mem::replace(&mut self.opened[state.index()], true) {
+                    return self.name(state);
+                }
+                self.out += "μ";
+                self.name(state);
+                self.out += ".";
+            }
+            if holding != std::mem::replace(&mut held, holding) {
+                self.holding(state);
+            }
+            match self.machine.transitions(state) {
+                [] => return self.out += "End",
+                [only] => {
+                    if self.out.len() - self.line_start > WIDTH {
+                        self.new_line(level + 1);
+                    }
+                    self.write(format_args!("{}.", spell_action(self.protocol, only.action)));
+                    state = only.target;
+                }
+                options => return self.menu(options, level),
+            }
+        }
+    }
+
+    fn menu(&mut self, options: &[Transition], level: usize) {
+        let Action { direction, peer, .. } = options[0].action;
+        let one_peer = options.iter().all(|option| option.action.peer == peer);
+        if one_peer {
+            self.write(format_args!("{} ", self.protocol.role(peer).name));
+        }
+        self.out += if direction == Direction::Send { "⊕{" } else { "&{" };
+        for (index, option) in options.iter().enumerate() {
+            self.out += if index == 0 { "" } else { "," };
+            self.new_line(level + 1);
+            match one_peer {
+                true => self.write(format_args!(
+                    "{}: ",
+                    self.protocol.vocabulary.spell_message(option.action.message)
+                )),
+                false => {
+                    self.write(format_args!("{}: ", spell_action(self.protocol, option.action)))
+                }
+            }
+            self.state(option.target, level + 1, false);
+        }
+        self.new_line(level);
+        self.out += "}";
+    }
+
+    /// A comment with what the role holds in `state`.
+    fn holding(&mut self, state: StateId) {
+        let Some(holding) = self.protocol.role(self.role).holding(state) else { return };
+        let labels = holding.labels.iter().map(|&label| self.protocol.vocabulary.label(label));
+        let comment = match (holding.capabilities.as_slice(), list(labels, "and")) {
+            ([], labels) if labels.is_empty() => "holds nothing".into(),
+            ([], labels) => format!("holds {labels}"),
+            (capabilities, labels) => format!("holds {}: {labels}", list(capabilities, "and")),
+        };
+        self.write(format_args!("/* {} */ ", comment.replace("*/", "* /")));
+    }
+
+    fn name(&mut self, state: StateId) {
+        match self.names[state.index()].unwrap_or_default() {
+            number if !self.as_loops => {
+                self.write(format_args!("{}_{number}", self.protocol.role(self.role).name))
+            }
+            1 => self.out += "X",
+            number => self.write(format_args!("X{number}")),
+        }
+    }
+
+    fn new_line(&mut self, level: usize) {
+        self.out += "\n";
+        self.line_start = self.out.len();
+        self.indent(level);
+    }
+
+    fn indent(&mut self, level: usize) {
+        self.out.extend(std::iter::repeat_n("  ", level));
+    }
+
+    fn write(&mut self, text: fmt::Arguments) {
+        // Writing to a string cannot fail.
+        let _ = self.out.write_fmt(text);
+    }
+}
+
+/// Numbers the states that are entered more than one way or lie too deep, and says whether each
+/// of them is only ever re-entered from inside itself, as a `μ` loop is.
+fn name_states(machine: &Machine) -> (Vec<Option<u32>>, bool) {
+    #[derive(Clone, Copy, PartialEq)]
+    enum Visit {
+        New,
+        Open,
+        Closed,
+    }
+    let count = machine.states().len();
+    let (mut visits, mut named, mut as_loops) = (vec![Visit::New; count], vec![false; count], true);
+    visits[Machine::INITIAL.index()] = Visit::Open;
+    let mut path = vec![(Machine::INITIAL, machine.transitions(Machine::INITIAL).iter(), 0)];
+    while let Some((state, rest, depth)) = path.last_mut() {
+        let Some(&Transition { target, .. }) = rest.next() else {
+            visits[state.index()] = Visit::Closed;
+            path.pop();
+            continue;
+        };
+        let (options, depth) = (
+            machine.transitions(target),
+            *depth + usize::from(machine.transitions(*state).len() > 1),
+        );
+        let visit = visits[target.index()];
+        let too_deep = visit == Visit::New && depth >= DEEPEST && options.len() > 1;
+        if !options.is_empty() {
+            named[target.index()] |= visit != Visit::New || too_deep;
+            as_loops &= visit != Visit::Closed && !too_deep;
+        }
+        if visit == Visit::New {
+            visits[target.index()] = Visit::Open;
+            path.push((target, options.iter(), if too_deep { 0 } else { depth }));
+        }
+    }
+    let mut numbers = 1..;
+    (named.iter().map(|&named| named.then(|| numbers.next()).flatten()).collect(), as_loops)
+}

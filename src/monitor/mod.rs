@@ -1,0 +1,1 @@
+//! Checks traffic against a protocol.
