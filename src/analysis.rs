@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use crate::diagnostic::Diagnostic;
 use crate::files::{Disk, Files};
-use crate::limits::Limits;
+use crate::limits::{Budget, Limits};
 use crate::load::Loader;
 use crate::model::Protocol;
 use crate::source::Sources;
 use crate::syntax::ast::File;
-use crate::{check, resolve};
+use crate::{check, repair, resolve};
 
 /// More than a person reads, and few enough to stay quick.
 const MOST_DIAGNOSTICS: usize = 200;
@@ -54,7 +54,10 @@ impl Analysis {
         let mut protocols = Vec::new();
         if resolve::can_resolve(&trees, &diagnostics) {
             let program = resolve::resolve(&trees, &sources, &mut diagnostics);
-            protocols = check::check(program, options.limits, &mut diagnostics).protocols;
+            let mut budget = Budget::new(options.limits);
+            let outcome = check::check(program, &mut budget, &mut diagnostics);
+            repair::propose(&trees, &sources, outcome.untold, &mut budget, &mut diagnostics);
+            protocols = outcome.protocols;
         }
         tidy(&mut diagnostics);
         Self { sources, trees, diagnostics, protocols }

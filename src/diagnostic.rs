@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::Serialize;
+
 use crate::source::Span;
 
 /// Something wrong or suspicious in a protocol.
@@ -35,7 +37,7 @@ pub enum Severity {
 }
 
 /// One step of a run.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Event {
     /// How far the message gets in this step.
     pub kind: EventKind,
@@ -46,11 +48,13 @@ pub struct Event {
     /// The message.
     pub label: String,
     /// Why the step matters.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
 }
 
 /// How far a message gets in one [`Event`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum EventKind {
     /// It is sent and read.
     Exchange,

@@ -66,6 +66,8 @@ pub mod model;
 #[cfg(feature = "build")]
 pub mod monitor;
 #[cfg(feature = "build")]
+pub mod repair;
+#[cfg(feature = "build")]
 pub mod report;
 #[cfg(feature = "build")]
 mod resolve;

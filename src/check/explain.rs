@@ -133,9 +133,7 @@ impl<'a> Faults<'a> {
             Diagnostic::error(code, *choice, message)
                 .label(*choice, format!("{chooser} chooses here"))
         };
-        let tell = format!(
-            "tell {role} which branch was chosen: start each with its own message from {chooser} to {role}"
-        );
+        let tell = format!("send {role} a message that tells it which branch {chooser} chose");
         let mut run: Vec<_> =
             path.iter().map(|&edge| self.event(EventKind::Exchange, edge)).collect();
         let mut error = match fault {
@@ -156,7 +154,7 @@ impl<'a> Faults<'a> {
                 start("deadlock", format!("deadlock: {role} can wait forever for {lure_label}"))
                     .label(lure_span, format!("{role} waits for this"))
                     .label(*branch, format!("but in this branch {role} hears nothing more"))
-                    .help(format!("tell {role} in this branch that its part is over, with a message from {chooser}"))
+                    .help(format!("tell {role} in this branch that its part is over"))
             }
             Fault::Send(_) => {
                 run.push(self.event(EventKind::Send, *lure));
@@ -204,7 +202,8 @@ impl<'a> Faults<'a> {
                 note(
                     &mut run,
                     format!(
-                        "too early: {due} should come first, so {role} is now in the wrong branch"
+                        "too early: {}'s {due} should come first, so {role} is now in the wrong branch",
+                        self.sender(last)
                     ),
                 );
                 let message = format!(

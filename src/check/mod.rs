@@ -14,7 +14,7 @@ use crate::automaton::minimise;
 use crate::diagnostic::{Diagnostic, Event, EventKind};
 use crate::global::{check_shape, expand, factor};
 use crate::jsonrpc;
-use crate::limits::{Budget, Limit, Limits};
+use crate::limits::{Budget, Limit};
 use crate::local::slice;
 use crate::model::{MessageId, Protocol, Role, RoleId, Vocabulary};
 use crate::resolve::{Global, Program};
@@ -41,8 +41,7 @@ pub struct Context<'a> {
     pub vocabulary: &'a Vocabulary,
 }
 
-pub fn check(program: Program, limits: Limits, diagnostics: &mut Vec<Diagnostic>) -> Outcome {
-    let mut budget = Budget::new(limits);
+pub fn check(program: Program, budget: &mut Budget, diagnostics: &mut Vec<Diagnostic>) -> Outcome {
     let (mut verified, mut untold) =
         (Vec::from_iter(program.globals.iter().map(|_| None)), Vec::new());
     let mut failed = unsound(&program);
@@ -53,17 +52,17 @@ pub fn check(program: Program, limits: Limits, diagnostics: &mut Vec<Diagnostic>
         if failed[id.index()] || global.form == Form::Aux {
             continue;
         }
-        match verify(&program, global, &mut budget, &mut untold) {
+        match verify(&program, global, budget, &mut untold) {
             Ok(protocol) => verified[id.index()] = Some(protocol),
             Err(Stop::Errors(errors)) => diagnostics.extend(errors),
             Err(Stop::Limit(limit)) => {
-                diagnostics.push(limits.refuse(limit, global.name_span));
+                diagnostics.push(budget.limits.refuse(limit, global.name_span));
                 break;
             }
         }
         failed[id.index()] = verified[id.index()].is_none();
     }
-    let mut protocols = system::check(&program, &verified, &mut budget, diagnostics);
+    let mut protocols = system::check(&program, &verified, budget, diagnostics);
     protocols.extend(verified.into_iter().flatten());
     protocols.sort_by_key(|protocol| protocol.span);
     jsonrpc::bind(&program.bindings, &mut protocols, diagnostics);

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use mpst::Analysis;
 use mpst::diagnostic::{Severity, count};
-use mpst::files::{Disk, Files};
-use mpst::report::Finding;
+use mpst::files::{Disk, Files, write_atomically};
+use mpst::repair;
+use mpst::report::{self, Finding};
 use mpst::syntax::Notation;
 use serde::Serialize;
 
-use super::input::Input;
+use super::input::{Input, is_stdin};
 use super::walk::{Entry, each_file};
 use super::{Failure, Outcome, output};
 
@@ -18,6 +19,7 @@ use super::{Failure, Outcome, output};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mpst check handoff.proto
+  mpst check --fix handoff.proto
   mpst check --deny-warnings --format github protocols/")]
 pub struct Args {
     /// Files, folders, or `-` for standard input
@@ -29,6 +31,9 @@ pub struct Args {
     /// Fail on warnings too
     #[arg(long)]
     deny_warnings: bool,
+    /// Add the messages that tell roles of a choice, where the result then checks
+    #[arg(long)]
+    fix: bool,
     #[command(flatten)]
     input: Input,
 }
@@ -38,17 +43,28 @@ enum Format {
     #[default]
     Human,
     Json,
+    /// Annotations for GitHub Actions
+    Github,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
 }
 
 /// What is kept of one file.
 struct Checked {
     protocols: usize,
+    /// A line for each message that `--fix` added.
+    added: Vec<String>,
     /// The analysis, if it found anything.
     analysis: Option<Analysis>,
 }
 
 impl Args {
     pub fn run(self) -> Outcome {
+        if self.fix && self.paths.iter().any(|path| is_stdin(path)) {
+            return Err(Failure::Trouble(
+                "--fix changes a file in place, so it cannot take `-`".into(),
+            ));
+        }
         let results = each_file(&self.paths, &[Notation::Native, Notation::Scribble], |entry| {
             self.check(entry)
         })?;
@@ -63,6 +79,7 @@ impl Args {
                 }
             };
             protocols += checked.protocols;
+            checked.added.iter().for_each(output::say);
             let Some(analysis) = checked.analysis else { continue };
             // A fault in a file that several import is reported once.
             let (sources, mut fresh) = (analysis.sources(), analysis.diagnostics().to_vec());
@@ -105,6 +122,8 @@ impl Args {
                     ));
                 }
             }
+            Format::Github => output::print(&report::github(&findings))?,
+            Format::Sarif => output::print_json(&report::sarif(&findings))?,
             Format::Json => {
                 #[derive(Serialize)]
                 struct Document<'a> {
@@ -118,12 +137,42 @@ impl Args {
     }
 
     fn check(&self, entry: &Entry) -> Outcome<Option<Checked>> {
-        let analysis = self.input.analyse(&entry.path)?;
+        let mut analysis = self.input.analyse(&entry.path)?;
+        let added = if self.fix { self.repair(&mut analysis)? } else { Vec::new() };
         let protocols = analysis.verified().map(<[_]>::len);
         if protocols.is_none() && entry.is_skipped(analysis.sources().files()[0].text()) {
             return Ok(None);
         }
         let analysis = Some(analysis).filter(|analysis| !analysis.diagnostics().is_empty());
-        Ok(Some(Checked { protocols: protocols.unwrap_or(0), analysis }))
+        Ok(Some(Checked { protocols: protocols.unwrap_or(0), added, analysis }))
+    }
+
+    /// Saves the repaired file if its text checks, and says what was added.
+    fn repair(&self, analysis: &mut Analysis) -> Outcome<Vec<String>> {
+        let mut fixes = analysis.diagnostics().iter().map(|diagnostic| &diagnostic.fix);
+        let Some(fix) = fixes.find(|fix| !fix.is_empty()) else { return Ok(Vec::new()) };
+        let source = &analysis.sources().files()[0];
+        let (path, text) = (source.path(), repair::apply(source, fix));
+        let repaired = Analysis::new(path, text.clone().into(), &Disk, &self.input.options());
+        if repaired.verified().is_none() {
+            return Ok(Vec::new());
+        }
+        write_atomically(path, &text).map_err(|error| Failure::io("write", path, error))?;
+        let added = fix.iter().map(|edit| {
+            let steps: Vec<_> = edit
+                .text
+                .trim_matches([':', '.', ' ', '\t', '\r', '\n'])
+                .split_whitespace()
+                .collect();
+            format!(
+                "{}:{}: added `{}`",
+                path.display(),
+                source.position(edit.span.start).line,
+                steps.join(" ")
+            )
+        });
+        let added = added.collect();
+        *analysis = repaired;
+        Ok(added)
     }
 }

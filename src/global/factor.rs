@@ -77,7 +77,7 @@ pub fn factor(
         }
         let choice = open
             .iter()
-            .find(|(chooser, _)| offers.first().is_some_and(|offer| offer.key.0 == *chooser));
+            .rfind(|(chooser, _)| offers.first().is_some_and(|offer| offer.key.0 == *chooser));
         graph.0[node].choice = choice.map(|&(_, span)| span);
         let mut groups: Vec<_> = offers.chunk_by(|a, b| a.key == b.key).collect();
         groups.sort_by_key(|group| group[0].send.span);

@@ -2,8 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
-use crate::diagnostic::list;
-use crate::model::{Action, Direction, Machine, Protocol, RoleId, StateId, Transition};
+use crate::model::{Action, Direction, Holding, Machine, Protocol, RoleId, StateId, Transition};
 
 /// Choices nest this deep before the rest becomes a definition.
 const DEEPEST: usize = 8;
@@ -77,23 +76,24 @@ impl<'a> Printer<'a> {
     fn entries(mut self) -> String {
         self.indent(self.margin);
         self.write(format_args!("role {} = ", self.protocol.role(self.role).name));
-        self.state(Machine::INITIAL, self.margin, false);
+        self.state(Machine::INITIAL, self.margin, false, &Holding::default());
         for state in self.machine.states() {
             if !self.as_loops && self.names[state.index()].is_some() {
                 self.new_line(self.margin);
                 self.name(state);
                 self.out += " = ";
-                self.state(state, self.margin, true);
+                self.state(state, self.margin, true, &Holding::default());
             }
         }
         self.out + "\n"
     }
 
-    /// Writes the type from `state` on. A state that is being `defined` is spelt out.
-    fn state(&mut self, mut state: StateId, level: usize, mut defined: bool) {
-        let mut held = None;
+    /// Writes the type from `state` on. A state that is being `defined` is spelt out, and what the
+    /// role holds is noted where it differs from what it `held`.
+    fn state(&mut self, mut state: StateId, level: usize, mut defined: bool, held: &Holding) {
+        // A choice is indented from the line that it opens on.
+        let (mut held, mut line_level) = (held, level);
         loop {
-            let holding = self.protocol.role(self.role).holding(state);
             if self.names[state.index()].is_some() && !std::mem::take(&mut defined) {
                 if !self.as_loops || std::mem::replace(&mut self.opened[state.index()], true) {
                     return self.name(state);
@@ -102,24 +102,27 @@ impl<'a> Printer<'a> {
                 self.name(state);
                 self.out += ".";
             }
-            if holding != std::mem::replace(&mut held, holding) {
-                self.holding(state);
+            let holding = self.protocol.role(self.role).holding(state).unwrap_or(held);
+            if holding != held && !self.machine.transitions(state).is_empty() {
+                self.holding(holding, level + 1);
+                (held, line_level) = (holding, level + 1);
             }
             match self.machine.transitions(state) {
                 [] => return self.out += "End",
                 [only] => {
                     if self.out.len() - self.line_start > WIDTH {
-                        self.new_line(level + 1);
+                        line_level = level + 1;
+                        self.new_line(line_level);
                     }
                     self.write(format_args!("{}.", spell_action(self.protocol, only.action)));
                     state = only.target;
                 }
-                options => return self.menu(options, level),
+                options => return self.menu(options, line_level, held),
             }
         }
     }
 
-    fn menu(&mut self, options: &[Transition], level: usize) {
+    fn menu(&mut self, options: &[Transition], level: usize, held: &Holding) {
         let Action { direction, peer, .. } = options[0].action;
         let one_peer = options.iter().all(|option| option.action.peer == peer);
         if one_peer {
@@ -138,22 +141,16 @@ impl<'a> Printer<'a> {
                     self.write(format_args!("{}: ", spell_action(self.protocol, option.action)))
                 }
             }
-            self.state(option.target, level + 1, false);
+            self.state(option.target, level + 1, false, held);
         }
         self.new_line(level);
         self.out += "}";
     }
 
-    /// A comment with what the role holds in `state`.
-    fn holding(&mut self, state: StateId) {
-        let Some(holding) = self.protocol.role(self.role).holding(state) else { return };
-        let labels = holding.labels.iter().map(|&label| self.protocol.vocabulary.label(label));
-        let comment = match (holding.capabilities.as_slice(), list(labels, "and")) {
-            ([], labels) if labels.is_empty() => "holds nothing".into(),
-            ([], labels) => format!("holds {labels}"),
-            (capabilities, labels) => format!("holds {}: {labels}", list(capabilities, "and")),
-        };
-        self.write(format_args!("/* {} */ ", comment.replace("*/", "* /")));
+    fn holding(&mut self, holding: &Holding, level: usize) {
+        self.new_line(level);
+        self.write(format_args!("// {}", holding.spell(&self.protocol.vocabulary)));
+        self.new_line(level);
     }
 
     fn name(&mut self, state: StateId) {
@@ -167,6 +164,7 @@ impl<'a> Printer<'a> {
     }
 
     fn new_line(&mut self, level: usize) {
+        self.out.truncate(self.out.trim_end_matches(' ').len());
         self.out += "\n";
         self.line_start = self.out.len();
         self.indent(level);

@@ -15,6 +15,7 @@ pub use crate::global::{Interaction, InteractionGraph};
 use crate::id::id;
 use crate::jsonrpc::Binding;
 use crate::source::Span;
+use crate::syntax::spell_label;
 
 id! {
     /// A role, by its position in [`Protocol::roles`].
@@ -96,5 +97,23 @@ impl Role {
     /// What it holds in `state`, if the protocol uses capabilities.
     pub fn holding(&self, state: StateId) -> Option<&Holding> {
         self.holdings.get(state.index()).map(Arc::as_ref)
+    }
+}
+
+impl Holding {
+    /// `holds Write: the right to send Get, Put`
+    pub fn spell(&self, vocabulary: &Vocabulary) -> String {
+        let labels: Vec<_> =
+            self.labels.iter().map(|&label| spell_label(vocabulary.label(label))).collect();
+        match (self.capabilities.join(", "), labels.join(", ")) {
+            (capabilities, labels) if capabilities.is_empty() && labels.is_empty() => {
+                "holds nothing".into()
+            }
+            (capabilities, labels) if capabilities.is_empty() => {
+                format!("holds the right to send {labels}")
+            }
+            (capabilities, labels) if labels.is_empty() => format!("holds {capabilities}"),
+            (capabilities, labels) => format!("holds {capabilities}: the right to send {labels}"),
+        }
     }
 }

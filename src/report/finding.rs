@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::diagnostic::{Diagnostic, EventKind};
+use super::human::advice;
+use crate::diagnostic::{Diagnostic, Event};
 use crate::source::{Sources, Span};
 
 /// A diagnostic that stands without its sources. It serialises as `mpst check --format json` does.
@@ -21,7 +22,7 @@ pub struct Finding {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
     pub(super) labels: Vec<Remark>,
-    pub(super) run: Vec<Step>,
+    pub(super) run: Vec<Event>,
     pub(super) fix: Vec<Remark>,
 }
 
@@ -47,29 +48,11 @@ pub(super) struct Remark {
     pub text: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub(super) struct Step {
-    kind: &'static str,
-    from: String,
-    to: String,
-    label: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    note: Option<String>,
-}
-
 impl Finding {
     /// Looks up the places of `diagnostic`.
     pub fn new(diagnostic: &Diagnostic, sources: &Sources) -> Self {
         let remark =
             |span, text: &String| Remark { place: Place::new(span, sources), text: text.clone() };
-        let run = diagnostic.run.iter().cloned().map(|event| {
-            let kind = match event.kind {
-                EventKind::Exchange => "exchange",
-                EventKind::Send => "send",
-                EventKind::Receive => "receive",
-            };
-            Step { kind, from: event.from, to: event.to, label: event.label, note: event.note }
-        });
         Self {
             severity: diagnostic.severity.as_str(),
             code: diagnostic.code,
@@ -77,9 +60,14 @@ impl Finding {
             place: Place::new(diagnostic.span, sources),
             help: diagnostic.help.clone(),
             labels: diagnostic.labels.iter().map(|(span, text)| remark(*span, text)).collect(),
-            run: run.collect(),
+            run: diagnostic.run.clone(),
             fix: diagnostic.fix.iter().map(|edit| remark(edit.span, &edit.text)).collect(),
         }
+    }
+
+    /// The message, the run and the help as plain text.
+    pub(super) fn text(&self) -> String {
+        format!("{}\n{}", self.message, advice(&self.run, self.help.as_deref())).trim_end().into()
     }
 }
 

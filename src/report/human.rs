@@ -29,11 +29,7 @@ pub fn human(diagnostics: &[Diagnostic], sources: &Sources, colour: bool) -> Str
         let report = Report { diagnostic, excerpt: Excerpt::new(diagnostic, sources) };
         // Writing to a string cannot fail.
         let _ = handler.render_report(&mut out, &report);
-        out += &section("run", &run_lines(&diagnostic.run));
-        out += &section(
-            "help",
-            &Vec::from_iter(diagnostic.help.iter().flat_map(|help| help.lines()).map(String::from)),
-        );
+        out += &advice(&diagnostic.run, diagnostic.help.as_deref());
         out += "\n";
     }
     if diagnostics.len() > MOST_DRAWN {
@@ -45,8 +41,14 @@ pub fn human(diagnostics: &[Diagnostic], sources: &Sources, colour: bool) -> Str
     out
 }
 
+/// What stands under the source lines: the run, then the help.
+pub fn advice(run: &[Event], help: Option<&str>) -> String {
+    let help: Vec<_> = help.unwrap_or_default().lines().map(String::from).collect();
+    section("run", &run_lines(run)) + &section("help", &help)
+}
+
 /// The numbered steps of a run, with their notes in a column.
-pub(super) fn run_lines(run: &[Event]) -> Vec<String> {
+fn run_lines(run: &[Event]) -> Vec<String> {
     let hidden = if run.len() > 3 * RUN_ENDS { RUN_ENDS..run.len() - RUN_ENDS } else { 0..0 };
     let shown = || (0..hidden.start).chain(hidden.end..run.len());
     let digits = run.len().to_string().len();

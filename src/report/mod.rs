@@ -2,14 +2,18 @@
 
 mod excerpt;
 mod finding;
+mod github;
 mod human;
 mod projection;
+mod sarif;
 
 use std::borrow::Cow;
 
 pub use finding::{Finding, Place};
-pub use human::human;
+pub use github::github;
+pub use human::{advice, human};
 pub use projection::projection_json;
+pub use sarif::sarif;
 
 /// `text` with whatever could steer a terminal made visible.
 pub fn plain(text: &str) -> Cow<'_, str> {

@@ -60,7 +60,10 @@ pub fn scan(
                     Some(start) if bytes[start] == opener => {}
                     Some(start) if closer == b'}' => return Err(unclosed(source, start)),
                     _ => {
-                        return Err(error(at, &format!("this `{}` closes nothing", closer as char)));
+                        return Err(error(
+                            at,
+                            &format!("this `{}` closes nothing", closer as char),
+                        ));
                     }
                 }
             }

@@ -1,0 +1,109 @@
+//! The protocols that the docs show are checked.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use mpst::{Analysis, Options};
+
+use crate::{codes, drawn, files, read};
+
+/// The words after each opening fence, and the text inside it.
+fn blocks(page: &str) -> impl Iterator<Item = (Vec<&str>, &str)> {
+    page.split("\n```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(|block| block.split_once('\n'))
+        .map(|(tag, text)| (tag.split(' ').collect(), text))
+}
+
+fn pages() -> Vec<PathBuf> {
+    [files(".", "md"), files("docs", "md"), files("docs/diagnostics", "md")].concat()
+}
+
+#[test]
+fn examples_pass_or_fail_as_tagged() {
+    let mut checked = 0;
+    for path in pages() {
+        for (tags, text) in blocks(&read(&path)) {
+            let name = match tags[0] {
+                "mpst" => "example.proto",
+                "scribble" => "example.scr",
+                _ => continue,
+            };
+            let value = |key| tags.iter().find_map(|tag| tag.strip_prefix(key));
+            let mut options = Options::default();
+            options.limits.nesting =
+                value("nesting=").map_or(options.limits.nesting, |limit| limit.parse().unwrap());
+            let bytes = if tags.contains(&"latin1") {
+                text.chars().map(|c| c as u8).collect()
+            } else {
+                text.into()
+            };
+            let analysis = Analysis::new(name.as_ref(), bytes, &HashMap::new(), &options);
+            let expected = BTreeSet::from_iter(value("error=").or(value("warning=")));
+            assert_eq!(
+                BTreeSet::from_iter(codes(&analysis)),
+                expected,
+                "{}:\n{text}\n{}",
+                path.display(),
+                drawn(&analysis)
+            );
+            assert_eq!(
+                analysis.verified().is_none(),
+                value("error=").is_some(),
+                "{}:\n{text}",
+                path.display()
+            );
+            checked += 1;
+        }
+    }
+    assert!(checked > 2 * mpst::explain::PAGES.len());
+}
+
+#[test]
+fn every_code_has_a_page_with_a_failure_and_a_repair() {
+    let listed: BTreeSet<_> =
+        mpst::explain::PAGES.iter().map(|page| page.code.to_owned()).collect();
+    let written = files("docs/diagnostics", "md")
+        .into_iter()
+        .map(|path| path.file_stem().unwrap().to_string_lossy().into());
+    assert_eq!(listed, written.collect());
+
+    let sources = ignore::Walk::new("src")
+        .map(|entry| entry.unwrap().into_path())
+        .filter(|path| path.is_file());
+    let source: String = sources.map(read).collect::<String>().split_whitespace().collect();
+    for opening in ["Diagnostic::error(\"", "Diagnostic::warning(\"", "speller.unknown(\""] {
+        for code in source.split(opening).skip(1).filter_map(|rest| rest.split('"').next()) {
+            assert!(listed.contains(code), "no page for {code}");
+        }
+    }
+    for page in mpst::explain::PAGES {
+        let fails = |tags: &[&str]| {
+            tags.iter().any(|tag| tag.split_once('=').is_some_and(|(_, code)| code == page.code))
+        };
+        let examples: Vec<_> = blocks(page.markdown).map(|(tags, _)| fails(&tags)).collect();
+        assert!(
+            examples.first() == Some(&true) && examples.last() == Some(&false),
+            "{}",
+            page.code
+        );
+    }
+}
+
+#[test]
+fn links_between_pages_lead_somewhere() {
+    for path in pages() {
+        let page = read(&path);
+        let targets = page.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        for target in
+            targets.filter(|target| !target.contains("://") && !target.contains([' ', '\n']))
+        {
+            assert!(
+                path.with_file_name(target).exists() || target.is_empty(),
+                "{}: {target}",
+                path.display()
+            );
+        }
+    }
+}
