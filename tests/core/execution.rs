@@ -35,7 +35,7 @@ pub struct Config {
 
 fn act(edge: &Edge, role: usize) -> Option<Act> {
     let sends = edge.from == role;
-    (sends || edge.to == role).then_some(Act {
+    (sends || edge.to == role).then(|| Act {
         sends,
         peer: edge.from + edge.to - role,
         label: edge.label,

@@ -20,6 +20,9 @@ const KEYWORDS: [&str; 10] = [
     "ambient",
 ];
 
+const AFTER_KEYWORD: [Rule; 5] =
+    [Rule::want_at, Rule::string, Rule::type_name, Rule::protocol_name, Rule::capability_name];
+
 /// Parses `junk` again as what should have stood there, to see how far that gets.
 pub fn explain(source: &Source, junk: &Pair) -> Diagnostic {
     let (rule, whole) = match junk.as_rule() {
@@ -30,7 +33,14 @@ pub fn explain(source: &Source, junk: &Pair) -> Diagnostic {
         _ => (Rule::rpc_entry, "a binding such as `Look = request \"tools/call\"`"),
     };
     let (start, text) = (junk.as_span().start(), junk.as_str());
-    let (at, rules) = Grammar::parse(rule, text).map_or_else(stop, |_| (0, Vec::new()));
+    let (at, mut rules) = Grammar::parse(rule, text).map_or_else(stop, |_| (0, Vec::new()));
+    // After a keyword, what the keyword needs is likelier than a role or a loop of that name.
+    let opens_with_keyword = KEYWORDS.contains(&text[..at].trim_end());
+    if opens_with_keyword
+        && let Some(&rule) = rules.iter().find(|rule| AFTER_KEYWORD.contains(rule))
+    {
+        rules = vec![rule];
+    }
     let wanted = if at == 0 { vec![whole] } else { words(&rules) };
     let mut error = expected(source, start + at, &wanted);
     error.help = hint(junk.as_rule(), text, at, &rules);
@@ -98,6 +108,8 @@ fn hint(place: Rule, text: &str, at: usize, rules: &[Rule]) -> Option<String> {
     };
     let advice = if rest.starts_with(['“', '”', '‘', '’', '\'']) {
         "use plain double quotes: \""
+    } else if rest.starts_with('>') && text[..at].ends_with('=') {
+        "an arrow is written `→` or `->`"
     } else if rest.starts_with('#') {
         "a comment starts with `//`"
     } else if first == "global" || words.any(|word| word == "from") {
