@@ -16,7 +16,7 @@ pub struct Limits {
     pub views: usize,
     /// Elementary steps of search, for a whole file.
     pub effort: usize,
-    /// Messages in a picture.
+    /// Parts of an SVG picture: its boxes, its labels, and each layer that an arrow passes.
     pub picture: usize,
 }
 
@@ -28,7 +28,7 @@ impl Default for Limits {
             expansion: 2_000_000,
             views: 2_000_000,
             effort: 400_000_000,
-            picture: 5_000,
+            picture: 500_000,
         }
     }
 }
@@ -61,7 +61,7 @@ impl Limits {
                 ("could not decide: a role has more than", self.views, "views", "views")
             }
             Limit::Effort => ("could not decide within", self.effort, "steps of search", "effort"),
-            Limit::Picture => ("the picture has more than", self.picture, "messages", "picture"),
+            Limit::Picture => ("the picture has more than", self.picture, "parts", "picture"),
         };
         Diagnostic::error("limit", span, format!("{what} {bound} {unit}"))
             .help(format!("simplify the protocol, or raise the limit with `--max-{option}`"))

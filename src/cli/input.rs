@@ -36,7 +36,7 @@ pub struct Input {
     /// Steps of search for each file
     #[arg(long, value_name = "N", default_value_t = Limits::default().effort, help_heading = "Limits")]
     max_effort: usize,
-    /// Messages in a picture
+    /// Parts of an SVG picture
     #[arg(long, value_name = "N", default_value_t = Limits::default().picture, help_heading = "Limits")]
     max_picture: usize,
 }

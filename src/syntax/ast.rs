@@ -326,6 +326,24 @@ pub enum Literal {
     Scalar(Name),
 }
 
+impl Protocol {
+    /// Every place where it names a role, in order, the role list first.
+    pub fn role_mentions(&self) -> impl Iterator<Item = &Name> {
+        let listed = self.roles.iter().flatten().map(|party| &party.name);
+        listed.chain(self.body.walk().flat_map(|step| {
+            let (first, rest): (_, &[Name]) = match &step.kind {
+                StepKind::Send(route, _) | StepKind::Branch(route, _) => {
+                    (Some(&route.from), &route.to)
+                }
+                StepKind::Choice(at, _) => (Some(at), &[]),
+                StepKind::Call(_, roles) => (None, roles),
+                _ => (None, &[]),
+            };
+            first.into_iter().chain(rest)
+        }))
+    }
+}
+
 impl Step {
     /// The blocks directly inside this step.
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
