@@ -18,7 +18,7 @@ use tokio::{join, select};
 
 use super::spec::Spec;
 use super::{Cause, Failure, Frame, Incoming, Role, Transport, Waiting};
-use crate::contract::{Contract, Direction, Embedded, Move, Payload, Protocol};
+use crate::contract::{Contract, Direction, Move, Payload, Protocol};
 
 /// The roles of the suite's protocol, `Conformance`: `A`, `B` and `C`, each a peer of the others.
 pub const ROLES: [Role; 3] = [A, B, C];
@@ -300,5 +300,5 @@ static SPEC: Spec = Spec::new(|| {
     };
     let roles = names.map(contract).into();
     let protocol = Protocol { name: "Conformance".into(), roles, queue_bound: QUEUE_BOUND };
-    Embedded { protocol, state_names: Vec::new(), messages: Vec::new(), jsonrpc: None }
+    json!({"protocol": protocol, "state_names": [], "messages": []}).to_string().leak()
 });

@@ -7,6 +7,7 @@
 //!
 //! Nothing here depends on the compiler.
 
+mod codec;
 pub mod conformance;
 mod error;
 mod local;
@@ -27,6 +28,7 @@ mod transport;
 #[cfg(any(feature = "net", feature = "nats"))]
 mod wire;
 
+pub use codec::Portable;
 pub use error::{Cause, Error, Failure, Result, RoleError};
 pub use options::Options;
 pub use session::Timed;
@@ -41,7 +43,17 @@ pub use {serde, serde_json, tokio};
 /// What only generated code should use: going around the generated states voids their guarantees.
 #[doc(hidden)]
 pub mod generated {
-    pub use super::remote::{Codec, decode, encode};
-    pub use super::session::{Endpoint, Message, Session, in_process};
+    pub use super::codec::{Codec, Encoded, Shape};
+    pub use super::session::{Endpoint, InProcess, Message, Session};
     pub use super::spec::Spec;
+    pub use crate::{
+        __abort as abort, __connect as connect, __derive_where as derive_where,
+        __messages as messages, __wait as wait,
+    };
+
+    /// Closes a match on what the runtime has already checked against the state.
+    #[cold]
+    pub fn never() -> ! {
+        unreachable!("generated code does not match its own contracts: generate it again")
+    }
 }

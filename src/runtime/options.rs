@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Trace;
-use super::remote::Codec;
+use super::codec::Codec;
 use super::trace::{Encoder, Observer};
 
 /// Settings for `in_process_with` and `Endpoint::connect_with`. `M` is inferred from the protocol.

@@ -4,34 +4,13 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
-
+use super::codec::Codec;
 use super::spec::{State, Step};
 use super::{Cause, Failure, Frame, Incoming, Role, Transport, Waiting};
 use crate::contract::{Direction, Move};
 
 /// How long a transport may take to tell the peers of a failure.
 pub(super) const FAREWELL: Duration = Duration::from_secs(2);
-
-/// A protocol's messages as JSON. It is implemented only if every payload type has serde.
-pub trait Codec: Sized {
-    /// The payload, without the label.
-    fn encode(&self) -> serde_json::Result<Box<RawValue>>;
-    /// The message of this kind with this payload.
-    fn decode(kind: usize, json: &str) -> serde_json::Result<Self>;
-}
-
-/// Writes one payload.
-pub fn encode<T: Serialize>(payload: &T) -> serde_json::Result<Box<RawValue>> {
-    serde_json::value::to_raw_value(payload)
-}
-
-/// Reads one payload.
-pub fn decode<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
-    serde_json::from_str(json)
-}
 
 type Pending<'a, T> = Pin<Box<dyn Future<Output = Result<T, Arc<Failure>>> + Send + 'a>>;
 

@@ -9,13 +9,14 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
-use std::{array, mem, thread};
+use std::{mem, thread};
 
 use tokio::task::{JoinHandle, coop};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::codec::Codec;
 use super::local::Local;
-use super::remote::{Codec, Link, Remote};
+use super::remote::{Link, Remote};
 use super::spec::{Spec, State};
 use super::trace::Observer;
 use super::{Cause, Error, Failure, Options, Result, Role, RoleError, Transport};
@@ -61,14 +62,27 @@ pub struct Session<'s, M> {
     brand: PhantomData<fn(&'s ()) -> &'s ()>,
 }
 
-/// An endpoint for each role of a protocol that has `N`.
-pub fn in_process<M, const N: usize>(spec: &'static Spec, options: Options<M>) -> [Endpoint<M>; N] {
-    let bound = spec.role(0).protocol().queue_bound;
-    let local = Local::new(spec.lanes(), options.capacity.max(bound));
-    let (deadline, observer) = (options.deadline(), options.observer(None));
-    array::from_fn(|index| {
-        Endpoint::new(spec.role(index), Channel::Local(local.share()), deadline, observer.clone())
-    })
+/// A session in one process, while its endpoints are handed out.
+pub struct InProcess<M> {
+    spec: &'static Spec,
+    local: Local<M>,
+    deadline: Option<Instant>,
+    observer: Option<Arc<Observer<M>>>,
+}
+
+impl<M> InProcess<M> {
+    /// Starts the session, and its time limit.
+    pub fn new(spec: &'static Spec, options: Options<M>) -> Self {
+        let bound = spec.role(0).protocol().queue_bound;
+        let local = Local::new(spec.lanes(), options.capacity.max(bound));
+        Self { spec, local, deadline: options.deadline(), observer: options.observer(None) }
+    }
+
+    /// The endpoint of the role at this position.
+    pub fn endpoint(&self, role: usize) -> Endpoint<M> {
+        let channel = Channel::Local(self.local.share());
+        Endpoint::new(self.spec.role(role), channel, self.deadline, self.observer.clone())
+    }
 }
 
 impl<M: Message> Endpoint<M> {

@@ -1,7 +1,7 @@
 //! What the runtime knows of a generated protocol.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 use std::{fmt, ptr};
 
 use crate::contract::{Contract, Digest, Direction, Embedded, Move, Protocol};
@@ -17,7 +17,8 @@ pub struct Role {
 
 /// A generated protocol. It is embedded as JSON, which costs rustc far less than tables would.
 pub struct Spec {
-    embedded: LazyLock<Embedded>,
+    json: fn() -> &'static str,
+    embedded: OnceLock<Embedded>,
     tables: OnceLock<Tables>,
 }
 
@@ -68,7 +69,7 @@ impl Role {
 
     /// The protocol's name, queue bound and contracts.
     pub fn protocol(self) -> &'static Protocol {
-        &self.spec.embedded.protocol
+        &self.spec.embedded().protocol
     }
 
     /// The protocol's [hash](Protocol::hash), computed once.
@@ -78,7 +79,7 @@ impl Role {
 
     /// The protocol's `jsonrpc` block, if it has one.
     pub fn jsonrpc(self) -> Option<&'static serde_json::Value> {
-        self.spec.embedded.jsonrpc.as_ref()
+        self.spec.embedded().jsonrpc.as_ref()
     }
 
     /// Every role of the protocol, this one included.
@@ -128,14 +129,9 @@ impl fmt::Debug for Role {
 }
 
 impl Spec {
-    /// `embedded` is called at most once, when the protocol is first used.
-    pub const fn new(embedded: fn() -> Embedded) -> Self {
-        Self { embedded: LazyLock::new(embedded), tables: OnceLock::new() }
-    }
-
-    /// Reads what the generator embedded.
-    pub fn parse(json: &str) -> Embedded {
-        serde_json::from_str(json).expect("generated code was edited: generate it again")
+    /// `json` is called when the protocol is first used.
+    pub const fn new(json: fn() -> &'static str) -> Self {
+        Self { json, embedded: OnceLock::new(), tables: OnceLock::new() }
     }
 
     /// The role at this position in the protocol.
@@ -147,13 +143,18 @@ impl Spec {
         self.tables().lanes
     }
 
+    fn embedded(&self) -> &Embedded {
+        let parse = || serde_json::from_str((self.json)());
+        self.embedded.get_or_init(|| parse().expect("generated code was edited: generate it again"))
+    }
+
     #[inline]
     fn tables(&'static self) -> &'static Tables {
         self.tables.get_or_init(|| self.resolve())
     }
 
     fn resolve(&'static self) -> Tables {
-        let Embedded { protocol, state_names, messages, .. } = &*self.embedded;
+        let Embedded { protocol, state_names, messages, .. } = self.embedded();
         let roles: HashMap<_, _> = protocol.roles.iter().map(|c| &c.role).zip(0..).collect();
         let kinds: HashMap<_, _> = messages.iter().map(|(l, p)| (l, p)).zip(0..).collect();
         let pair = |role: usize, step: &Move| match step.direction {

@@ -68,7 +68,7 @@ impl Trace {
     }
 }
 
-pub(super) type Encoder<M> = fn(&M) -> serde_json::Result<Box<RawValue>>;
+pub(super) type Encoder<M> = fn(&M) -> super::codec::Encoded;
 
 /// Reports on one session.
 pub(super) struct Observer<M> {
