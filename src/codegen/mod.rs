@@ -1,1 +1,5 @@
-//! Rust typestate modules from verified protocols.
+//! Rust typestate modules for verified protocols.
+
+mod contract;
+
+pub use contract::contract;
