@@ -2,7 +2,7 @@
 //! states and transitions are both partitioned, and each partition refines the other.
 
 use super::Rows;
-use crate::model::{Machine, StateId, Transition};
+use crate::model::{Action, Machine, StateId, Transition};
 
 /// The minimal machine with the same behaviour, with its states numbered breadth-first and its
 /// transitions in source order.
@@ -35,7 +35,11 @@ fn equivalent_states(machine: &Machine) -> Partition {
         .collect();
     let entering = Rows::invert(count, all.iter().map(|transition| transition.target.index()));
     let mut states = Partition::by_key(count, |_| ());
-    let mut transitions = Partition::by_key(all.len(), |index| all[index as usize].action);
+    // Messages are numbered in source order, so with them first there is little left to sort.
+    let mut transitions = Partition::by_key(all.len(), |index| {
+        let Action { direction, peer, message } = all[index as usize].action;
+        (message, peer, direction)
+    });
 
     // One part of the states never has to be used to split, so that count starts at 1.
     let (mut next_states, mut next_transitions) = (1, 0);

@@ -17,7 +17,7 @@ use crate::jsonrpc;
 use crate::limits::{Budget, Limit};
 use crate::local::slice;
 use crate::model::{MessageId, Protocol, Role, RoleId, Vocabulary};
-use crate::resolve::{Global, Program};
+use crate::resolve::{Global, GlobalId, Program};
 use crate::source::Span;
 use crate::syntax::ast::Form;
 
@@ -56,7 +56,14 @@ pub fn check(program: Program, budget: &mut Budget, diagnostics: &mut Vec<Diagno
             Ok(protocol) => verified[id.index()] = Some(protocol),
             Err(Stop::Errors(errors)) => diagnostics.extend(errors),
             Err(Stop::Limit(limit)) => {
-                diagnostics.push(budget.limits.refuse(limit, global.name_span));
+                let mut refusal = budget.limits.refuse(limit, global.name_span);
+                let is_checked = |callee: GlobalId| verified[callee.index()].is_some();
+                if limit == Limit::Effort && global.callees().any(is_checked) {
+                    refusal.help.get_or_insert_default().push_str(
+                        "\na protocol is checked again in each caller; write `aux protocol` for one that is only called",
+                    );
+                }
+                diagnostics.push(refusal);
                 break;
             }
         }

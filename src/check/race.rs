@@ -14,6 +14,10 @@ use crate::limits::{Budget, Limit};
 use crate::local::views::View;
 use crate::model::{Interaction, InteractionGraph, LabelId, RoleId, Vocabulary};
 
+/// Visits to one node that the first search keeps apart. It merges the rest, which can find a race
+/// that is not there but never misses one.
+const VISITS_KEPT_APART: usize = 4;
+
 pub struct Races<'a> {
     graph: &'a InteractionGraph,
     vocabulary: &'a Vocabulary,
@@ -50,6 +54,8 @@ struct Search<'a> {
     senders: FxHashSet<RoleId>,
     floor: u32,
     seen: FxHashMap<NodeIndex, Vec<Marks>>,
+    kept_apart: usize,
+    has_merged: bool,
 }
 
 impl<'a> Races<'a> {
@@ -75,25 +81,24 @@ impl<'a> Races<'a> {
             .min()
             .unwrap_or(0);
         let senders = taken.keys().map(|&(from, _)| from).collect();
-        let mut search =
-            Search { races: self, layout, role, taken, senders, floor, seen: FxHashMap::default() };
-        let mut starts: Vec<_> = view
-            .moves
-            .iter()
-            .map(|step| (self.graph.target(step.edge), step.action.peer, step.edge))
-            .collect();
-        starts.sort_unstable();
-        for same_node in starts.chunk_by(|a, b| a.0 == b.0) {
-            let ((node, sender, edge), (_, other_sender, other_edge)) =
-                (same_node[0], same_node[same_node.len() - 1]);
-            // A sender cannot overtake its own message.
-            let cleared = Vec::from_iter((sender == other_sender).then_some(sender));
-            if let Some((arrival, mistaken)) = search.from(node, cleared, budget)? {
-                let expected = if self.graph[mistaken].from == sender { other_edge } else { edge };
-                return Ok(Some(Fault::Receive { expected, arrival, mistaken }));
+        let mut search = Search {
+            races: self,
+            layout,
+            role,
+            taken,
+            senders,
+            floor,
+            seen: FxHashMap::default(),
+            kept_apart: VISITS_KEPT_APART,
+            has_merged: false,
+        };
+        match search.race(view, budget)? {
+            Some(_) if search.has_merged => {
+                Search { seen: FxHashMap::default(), kept_apart: usize::MAX, ..search }
+                    .race(view, budget)
             }
+            certain => Ok(certain),
         }
-        Ok(None)
     }
 
     fn label(&self, interaction: &Interaction) -> LabelId {
@@ -125,6 +130,27 @@ impl<'a> Races<'a> {
 }
 
 impl Search<'_> {
+    fn race(&mut self, view: &View, budget: &mut Budget) -> Result<Option<Fault>, Limit> {
+        let graph = self.races.graph;
+        let mut starts: Vec<_> = view
+            .moves
+            .iter()
+            .map(|step| (graph.target(step.edge), step.action.peer, step.edge))
+            .collect();
+        starts.sort_unstable();
+        for same_node in starts.chunk_by(|a, b| a.0 == b.0) {
+            let ((node, sender, edge), (_, other_sender, other_edge)) =
+                (same_node[0], same_node[same_node.len() - 1]);
+            // A sender cannot overtake its own message.
+            let cleared = Vec::from_iter((sender == other_sender).then_some(sender));
+            if let Some((arrival, mistaken)) = self.from(node, cleared, budget)? {
+                let expected = if graph[mistaken].from == sender { other_edge } else { edge };
+                return Ok(Some(Fault::Receive { expected, arrival, mistaken }));
+            }
+        }
+        Ok(None)
+    }
+
     /// The shortest path from `start` to a message that can arrive and that the view takes, and
     /// the edge that it is taken for.
     fn from(
@@ -141,10 +167,10 @@ impl Search<'_> {
         };
         let mut trail: Vec<(Option<usize>, EdgeIndex)> = Vec::new();
         let mut queue = VecDeque::from([(start, Rc::new(marks), None)]);
-        while let Some((node, marks, step)) = queue.pop_front() {
+        while let Some((node, mut marks, step)) = queue.pop_front() {
             if marks.suspects == 0
                 || self.layout.height[node.index()] < self.floor
-                || self.is_covered(node, &marks, budget)?
+                || self.is_covered(node, &mut marks, budget)?
             {
                 continue;
             }
@@ -183,11 +209,12 @@ impl Search<'_> {
         self.senders.contains(&role) && !marks.rules_out(role)
     }
 
-    /// Whether earlier visits to `node` found all that this one could. If not, records this one.
+    /// Whether earlier visits to `node` found all that this one could. If not, records this one,
+    /// and leaves in `marks` what it has to go on with.
     fn is_covered(
         &mut self,
         node: NodeIndex,
-        marks: &Marks,
+        marks: &mut Rc<Marks>,
         budget: &mut Budget,
     ) -> Result<bool, Limit> {
         if !self.layout.is_join[node.index()] {
@@ -208,12 +235,32 @@ impl Search<'_> {
             }
         }
         budget.spend(64 + 4 * marks.len())?;
-        visits.push(marks.clone());
+        if visits.len() == self.kept_apart
+            && let Some(last) = visits.pop()
+        {
+            self.has_merged = true;
+            *marks = Rc::new(marks.common(&last, &self.senders));
+        }
+        visits.push(Marks::clone(marks));
         Ok(false)
     }
 }
 
 impl Marks {
+    /// What holds on both paths.
+    fn common(&self, other: &Self, senders: &FxHashSet<RoleId>) -> Self {
+        let is_blocked = |role: &RoleId| {
+            [self, other].iter().all(|marks| marks.blocked.binary_search(role).is_ok())
+        };
+        let mut roles = [&self.blocked[..], &self.cleared].concat();
+        roles.sort_unstable();
+        roles.dedup();
+        roles.retain(|&role| other.rules_out(role));
+        let suspects = senders.len() - roles.iter().filter(|role| senders.contains(role)).count();
+        let (blocked, cleared) = roles.into_iter().partition(is_blocked);
+        Self { blocked, cleared, suspects }
+    }
+
     fn len(&self) -> usize {
         self.blocked.len() + self.cleared.len()
     }

@@ -49,6 +49,21 @@ fn long_protocols_are_checked() {
 }
 
 #[test]
+fn many_senders_to_one_receiver_cost_little_each() {
+    let workers = |then: &str| {
+        let branch = |i| format!(" or {{ S → W{i}: Job. W{i} → C: Reply. C → W{i}: Thanks. X }}");
+        format!("μX. {then} choice at S {}", &repeat(300, branch)[4..])
+    };
+    let limits = Limits { effort: 1_000_000, ..Limits::default() };
+    let check = |text: String| {
+        let options = Options { limits, ..Options::default() };
+        Analysis::new("t.proto".as_ref(), text.into(), &HashMap::new(), &options)
+    };
+    assert!(check(workers("C → S: Job.")).verified().is_some());
+    assert_eq!(codes(&check(workers(""))), ["race"]);
+}
+
+#[test]
 fn each_limit_refuses() {
     let limits = Limits::default();
     assert_refused(&"choice at A {".repeat(1_000_000), limits, "--max-nesting");
