@@ -87,7 +87,8 @@ impl<'a> Loader<'a> {
         None
     }
 
-    fn add(&mut self, path: PathBuf, bytes: Vec<u8>) -> Option<usize> {
+    /// The index in `sources` of a new file, unless it is too large or not text.
+    pub fn add(&mut self, path: PathBuf, bytes: Vec<u8>) -> Option<usize> {
         let (limits, identity) = (&self.options.limits, self.files.identity(&path));
         let used = self.sources.files().last().map_or(0, |last| last.span().end as usize);
         let index = self.sources.files().len();
