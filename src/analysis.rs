@@ -92,7 +92,7 @@ impl Analysis {
 }
 
 /// Orders the diagnostics, drops repeats, and keeps errors before warnings if there are too many.
-fn tidy(diagnostics: &mut Vec<Diagnostic>) {
+pub(crate) fn tidy(diagnostics: &mut Vec<Diagnostic>) {
     diagnostics
         .sort_by(|a, b| (a.severity, a.span, &a.message).cmp(&(b.severity, b.span, &b.message)));
     diagnostics.dedup_by(|a, b| (a.span, &a.message) == (b.span, &b.message));

@@ -22,7 +22,7 @@ pub const PAGES: &[Page] = pages! {
     "import" "limit" "mixed-choice" "near-miss" "non-tail-call" "not-held" "payload-clash"
     "protobuf" "race" "self-message" "syntax" "unknown-capability" "unknown-choice"
     "unknown-label" "unknown-loop" "unknown-protocol" "unknown-role" "unknown-type"
-    "unused-role" "wrong-chooser"
+    "unsupported" "unused-role" "wrong-chooser"
 };
 
 /// The page for `code`.

@@ -39,11 +39,11 @@ impl<'a> Loader<'a> {
     /// The tree of the root file, then those of its imports.
     pub fn load(&mut self, path: &Path, bytes: Vec<u8>) -> Vec<File> {
         let mut pending = Vec::from_iter(self.add(path.into(), bytes));
-        let mut trees = Vec::new();
+        let (mut trees, mut modules) = (Vec::new(), Vec::new());
         while let Some(index) = pending.pop() {
             let source = &self.sources.files()[index];
             if Notation::of(source.path()) == Some(Notation::Scribble) {
-                trees.push(syntax::scribble::load(self, index));
+                modules.push(index);
                 continue;
             }
             let tree = syntax::parse(source, &self.options.limits, &mut self.diagnostics);
@@ -61,6 +61,8 @@ impl<'a> Loader<'a> {
             }
             trees.push(tree);
         }
+        // Scribble modules are read together, since they may share imports.
+        trees.extend((!modules.is_empty()).then(|| syntax::scribble::load(self, &modules)));
         trees
     }
 

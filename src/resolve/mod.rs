@@ -22,6 +22,7 @@ use crate::diagnostic::Diagnostic;
 use crate::id::id;
 use crate::model::Vocabulary;
 use crate::source::{Sources, Span};
+use crate::syntax::Notation;
 use crate::syntax::ast::{self, File, Item, ItemKind, Name};
 
 id! {
@@ -80,7 +81,9 @@ pub fn resolve<'a>(
         let next = junk.get(junk.partition_point(|junk| junk.start < item.span.start));
         next.is_none_or(|&junk| !item.span.contains(junk))
     };
-    if trees[0].items.is_empty() {
+    // Scribble allows a module with nothing in it.
+    let is_scribble = Notation::of(sources.files()[0].path()) == Some(Notation::Scribble);
+    if trees[0].items.is_empty() && !is_scribble {
         let error = Diagnostic::error("empty-file", Span::at(0), "this file has no protocol in it");
         diagnostics.push(error.help("write one step on each line, such as `A → B: Request`"));
     }

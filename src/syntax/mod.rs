@@ -6,12 +6,13 @@ pub mod format;
 mod native;
 mod parts;
 mod scan;
-pub mod scribble;
+pub(crate) mod scribble;
 
 use std::borrow::Cow;
 use std::path::Path;
 
 pub use native::{is_name, is_protobuf, parse};
+pub use scribble::convert;
 
 /// The notation that a file is written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

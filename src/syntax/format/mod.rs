@@ -27,6 +27,7 @@ use crate::files::Disk;
 use crate::load::Loader;
 use crate::source::{Source, Sources};
 use page::Page;
+pub(super) use trivia::is_blank;
 
 /// How the signs that have two spellings are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -95,7 +95,7 @@ pub fn is_line_break(c: char) -> bool {
     c == '\n' || c == '\r'
 }
 
-fn is_blank(c: char) -> bool {
+pub fn is_blank(c: char) -> bool {
     c.is_whitespace() || matches!(c, '\u{200b}' | '\u{2060}' | '\u{feff}')
 }
 
