@@ -1,5 +1,239 @@
-//! Rust typestate modules for verified protocols.
+//! Rust typestate modules for verified protocols. Names are decided here, and templates print them.
+//!
+//! ```
+//! use mpst::codegen::{Modules, Selection};
+//!
+//! let analysis = mpst::Analysis::of_text("ask.proto", "A → B: Request. B → A: Response");
+//! let modules = Modules::new(&[&analysis], &Selection::default())?;
+//! let file = modules.files().find(|file| file.path == "ask/a.rs").expect("A has a module");
+//! assert!(file.text().contains("pub async fn send_request(self) -> Result<AwaitResponse<'s>>"));
+//! # Ok::<(), mpst::codegen::Error>(())
+//! ```
 
 mod contract;
+mod docs;
+mod layout;
+mod messages;
+mod names;
+mod role;
+mod stubs;
 
-pub use contract::contract;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use askama::Template;
+
+use self::contract::Payloads;
+pub use self::contract::contract;
+use self::messages::Messages;
+use self::names::{Scope, Words};
+use self::role::RoleModule;
+use crate::Analysis;
+use crate::contract::Embedded;
+use crate::diagnostic::list;
+use crate::model::{Protocol, RoleId};
+
+/// What to generate. An empty list stands for all.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// The protocols, by name. They may be imported ones.
+    pub protocols: Vec<String>,
+    /// The roles, by name. A protocol that has none of them is left out.
+    pub roles: Vec<String>,
+}
+
+/// Why nothing can be generated.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// This file's analysis has errors.
+    #[error("{} has errors", .0.display())]
+    Unverified(PathBuf),
+    /// The files declare nothing to generate.
+    #[error("there is no protocol to generate")]
+    Nothing,
+    /// The selection names a protocol or a role that is not there.
+    #[error("there is no {kind} `{name}`; the {kind}s are {known}")]
+    Unknown {
+        /// `protocol` or `role`.
+        kind: &'static str,
+        /// The name that was asked for.
+        name: String,
+        /// The names that there are.
+        known: String,
+    },
+    /// Two files declare a protocol of this name.
+    #[error("both {} and {} declare a protocol `{}`; rename one", .1.display(), .2.display(), .0)]
+    Twice(String, PathBuf, PathBuf),
+}
+
+/// The modules for some protocols, under one `mod.rs`.
+#[derive(Template)]
+#[template(path = "rust/root.txt", escape = "none")]
+pub struct Modules<'a> {
+    protocols: Vec<ProtocolModule<'a>>,
+}
+
+/// A generated file. Its text is made on demand, so only one need be in memory.
+pub struct File<'a> {
+    /// Its place in the output folder, with `/` between the parts.
+    pub path: String,
+    body: Box<dyn Display + 'a>,
+}
+
+#[derive(Template)]
+#[template(path = "rust/protocol.txt", escape = "none")]
+struct ProtocolModule<'a> {
+    source: &'a Protocol,
+    name: String,
+    messages: Messages<'a>,
+    /// For every role.
+    role_words: Vec<Words>,
+    /// The selected roles, each with its module's name.
+    roles: Vec<(RoleId, String)>,
+}
+
+impl<'a> Modules<'a> {
+    /// The modules for the selected protocols of `analyses`, whose order does not matter.
+    pub fn new(analyses: &[&'a Analysis], selection: &Selection) -> Result<Self, Error> {
+        let protocols = select(analyses, &selection.protocols)?;
+        let roles = protocols.iter().flat_map(|protocol| &protocol.roles);
+        all_known("role", &selection.roles, roles.map(|role| &*role.name))?;
+        let words =
+            names::distinct(&Vec::from_iter(protocols.iter().map(|protocol| &*protocol.name)));
+        // Where the modules are imported, these would hide a crate or their own parent.
+        let mut scope = Scope::reserving(&["mpst", "protocols", "std", "tokio"]);
+        let modules = protocols.into_iter().zip(words).map(|(protocol, words)| {
+            ProtocolModule::new(protocol, scope.claim_module(&words.snake), &selection.roles)
+        });
+        let is_wanted =
+            |module: &ProtocolModule| selection.roles.is_empty() || !module.roles.is_empty();
+        Ok(Self { protocols: modules.filter(is_wanted).collect() })
+    }
+
+    /// Every file, each after those that it refers to.
+    pub fn files(&self) -> impl Iterator<Item = File<'_>> {
+        self.protocols
+            .iter()
+            .flat_map(ProtocolModule::files)
+            .chain([File::new("mod.rs".into(), self)])
+    }
+
+    /// A `main.rs` that runs every role, with the modules in `folder` beside it. It needs them all
+    /// to have been selected.
+    pub fn stubs(&self, folder: &str) -> String {
+        stubs::Stubs::new(self, folder).to_string() + "\n"
+    }
+}
+
+impl<'a> File<'a> {
+    fn new(path: String, body: impl Display + 'a) -> Self {
+        Self { path, body: Box::new(body) }
+    }
+
+    /// The line that the file at `path` starts with if mpst wrote it there. A copy elsewhere is the
+    /// user's.
+    pub fn mark(path: &str) -> String {
+        let notice = format!("@generated by mpst as {path}. Do not edit.");
+        if path.ends_with(".json") {
+            format!("{{\"//\": \"{notice}\",")
+        } else {
+            format!("// {notice}")
+        }
+    }
+
+    /// Its contents.
+    pub fn text(&self) -> String {
+        format!("{}\n{}\n", Self::mark(&self.path), self.body)
+    }
+}
+
+impl<'a> ProtocolModule<'a> {
+    fn new(source: &'a Protocol, name: String, selected: &[String]) -> Self {
+        let role_words =
+            names::distinct(&Vec::from_iter(source.roles.iter().map(|role| &*role.name)));
+        let mut scope = Scope::reserving(&["messages"]);
+        let modules = role_words.iter().map(|words| scope.claim_module(&words.snake));
+        let roles = source.each_role().zip(modules).filter_map(|((id, role), module)| {
+            (selected.is_empty() || selected.iter().any(|name| *name == role.name))
+                .then_some((id, module))
+        });
+        Self { source, name, messages: Messages::new(source), roles: roles.collect(), role_words }
+    }
+
+    fn files(&self) -> impl Iterator<Item = File<'_>> {
+        let path = |file: &str| format!("{}/{file}", self.name);
+        let roles = self.roles.iter().map(move |(id, module)| {
+            let body = std::fmt::from_fn(|f| RoleModule::new(self, *id).fmt(f));
+            File::new(path(&format!("{module}.rs")), body)
+        });
+        let contract = std::fmt::from_fn(|f| {
+            let json = serde_json::to_string(&self.embedded()).map_err(|_| std::fmt::Error)?;
+            // The file's mark has opened the object.
+            f.write_str(&json[1..])
+        });
+        [File::new(path("contract.json"), contract), File::new(path("messages.rs"), &self.messages)]
+            .into_iter()
+            .chain(roles)
+            .chain([File::new(path("mod.rs"), self)])
+    }
+
+    /// What the runtime reads.
+    fn embedded(&self) -> Embedded {
+        let mut state_names = vec![Vec::new(); self.source.roles.len()];
+        for &(id, _) in &self.roles {
+            state_names[id.index()] = RoleModule::new(self, id).names;
+        }
+        let (payloads, vocabulary) = (Payloads::new(self.source), &self.source.vocabulary);
+        let message = |&id| (vocabulary.label_of(id).to_string(), payloads.of(id));
+        let messages = self.messages.all.keys().map(message).collect();
+        Embedded { protocol: contract(self.source), state_names, messages, jsonrpc: None }
+    }
+}
+
+/// The protocols that are `wanted`, or else those that the root files declare, sorted by name.
+fn select<'a>(analyses: &[&'a Analysis], wanted: &[String]) -> Result<Vec<&'a Protocol>, Error> {
+    let is_wanted = |protocol: &&Protocol| {
+        wanted.is_empty() || wanted.iter().any(|name| *name == protocol.name)
+    };
+    let mut found = BTreeMap::new();
+    for analysis in analyses {
+        let sources = analysis.sources();
+        let own = analysis
+            .verified()
+            .ok_or_else(|| Error::Unverified(sources.files()[0].path().into()))?;
+        for protocol in
+            if wanted.is_empty() { own } else { analysis.passed() }.iter().filter(is_wanted)
+        {
+            let file = sources.file(protocol.span);
+            let (first, first_file) = *found.entry(&protocol.name).or_insert((protocol, file));
+            // A file that several import gives the same protocol more than once.
+            if !std::ptr::eq(first, protocol) && contract(first) != contract(protocol) {
+                let (name, first_path) = (protocol.name.to_string(), first_file.path().into());
+                return Err(Error::Twice(name, first_path, file.path().into()));
+            }
+        }
+    }
+    let passed = analyses.iter().flat_map(|analysis| analysis.passed());
+    if found.is_empty() && (wanted.is_empty() || passed.clone().next().is_none()) {
+        return Err(Error::Nothing);
+    }
+    all_known("protocol", wanted, passed.map(|protocol| &*protocol.name))?;
+    Ok(found.into_values().map(|(protocol, _)| protocol).collect())
+}
+
+fn all_known<'a>(
+    kind: &'static str,
+    wanted: &[String],
+    known: impl Iterator<Item = &'a str> + Clone,
+) -> Result<(), Error> {
+    match wanted.iter().find(|name| known.clone().all(|known| known != *name)) {
+        Some(name) => Err(Error::Unknown {
+            kind,
+            name: name.clone(),
+            known: list(BTreeSet::from_iter(known), "and"),
+        }),
+        None => Ok(()),
+    }
+}

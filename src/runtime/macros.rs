@@ -41,6 +41,8 @@ macro_rules! __messages {
         pub enum $name:ident { $($kind:literal => $variant:ident($ty:ty) as $shape:ident $(($field:literal))?,)* }
         $(where $($bound:ty),*)?
     ) => {
+        /// Any message of the protocol, as the runtime moves it.
+        #[doc(hidden)]
         pub enum $name { $($variant($ty),)* }
 
         impl $crate::runtime::generated::Message for $name {
@@ -73,7 +75,7 @@ macro_rules! __messages {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __derive_where {
-    ($name:ident { $($field:ident)* } where $($bound:ty),*) => {
+    ($name:ident { $($field:tt)* } where $($bound:ty),*) => {
         impl ::core::clone::Clone for $name where $(for<'a> $bound: ::core::clone::Clone),* {
             fn clone(&self) -> Self {
                 Self { $($field: ::core::clone::Clone::clone(&self.$field)),* }
@@ -124,6 +126,63 @@ macro_rules! __connect {
             for<'a> $message: $crate::runtime::generated::Codec,
         {
             $crate::runtime::generated::Endpoint::connect($role, transport, options).await.map(Self)
+        }
+    };
+}
+
+/// The way to start a session in one process, with each role's module and position.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __in_process {
+    ($($(#[$doc:meta])* $role:ident = $index:literal,)*) => {
+        /// The endpoints of one session.
+        #[must_use = "a session does nothing until its roles run"]
+        pub struct Endpoints {
+            $($(#[$doc])* pub $role: $role::Endpoint,)*
+        }
+
+        /// Starts a session whose roles all run in this process.
+        pub fn in_process() -> Endpoints {
+            in_process_with(Options::new())
+        }
+
+        /// As [`in_process()`], with a queue capacity, a time limit or a trace.
+        pub fn in_process_with(options: Options) -> Endpoints {
+            let _session = $crate::runtime::generated::InProcess::new(&SPEC, options);
+            Endpoints { $($role: $role::Endpoint(_session.endpoint($index)),)* }
+        }
+    };
+}
+
+/// The body of an endpoint's `run`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __run {
+    ($endpoint:ident, $code:ident, $start:ident, $value:expr) => {
+        $endpoint.0.run(async move |session| $code($start(session)).await.map($value)).await
+    };
+}
+
+/// The body of a method that takes the state's `$step`th move, a send.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __send {
+    ($state:ident, $step:literal, $message:expr => $next:ident) => {
+        $state.0.send($step, $message).await.map($next)
+    };
+}
+
+/// The body of a method that receives. Each pattern is a move's position, its message and the
+/// session.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __receive {
+    ($state:ident, $($received:pat => $output:expr),* $(,)?) => {
+        match $state.0.recv().await {
+            $(Ok($received) => Ok($output),)*
+            Err(error) => Err(error),
+            #[allow(unreachable_patterns)]
+            Ok(_) => $crate::runtime::generated::never(),
         }
     };
 }

@@ -43,12 +43,17 @@ pub use {serde, serde_json, tokio};
 /// What only generated code should use: going around the generated states voids their guarantees.
 #[doc(hidden)]
 pub mod generated {
+    pub use std::convert::Infallible;
+
+    pub use serde::{Deserialize, Serialize};
+
     pub use super::codec::{Codec, Encoded, Shape};
     pub use super::session::{Endpoint, InProcess, Message, Session};
     pub use super::spec::Spec;
     pub use crate::{
         __abort as abort, __connect as connect, __derive_where as derive_where,
-        __messages as messages, __wait as wait,
+        __in_process as in_process, __messages as messages, __receive as receive, __run as run,
+        __send as send, __wait as wait,
     };
 
     /// Closes a match on what the runtime has already checked against the state.
