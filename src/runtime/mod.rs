@@ -25,8 +25,8 @@ mod session;
 mod spec;
 mod trace;
 mod transport;
-#[cfg(any(feature = "net", feature = "nats"))]
-mod wire;
+#[cfg(feature = "net")]
+pub mod wire;
 
 pub use codec::Portable;
 pub use error::{Cause, Error, Failure, Result, RoleError};

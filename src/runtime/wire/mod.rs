@@ -1,1 +1,14 @@
-//! The wire format.
+//! The wire format of [`net`](super::net) and `nats`, with no I/O.
+//!
+//! Peers send each other [`Line`]s of JSON. The first few are the [`Opening`] exchange, which
+//! decides whether the roles that have met can safely run a session together.
+
+mod line;
+mod opening;
+mod roster;
+
+pub use line::{Hello, Line, Member};
+pub use opening::{Admitted, Opening};
+
+/// The version of the wire format.
+pub const VERSION: u32 = 1;

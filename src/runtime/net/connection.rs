@@ -1,0 +1,145 @@
+//! Lines over one byte stream.
+
+use std::io::{self, Cursor};
+use std::pin::Pin;
+use std::time::Duration;
+
+use socket2::{SockRef, TcpKeepalive};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+
+use crate::runtime::wire::Line;
+use crate::runtime::{Cause, Failure};
+
+/// What a buffer may keep of its size after a long line.
+const KEPT: usize = 64 << 10;
+
+pub(super) struct Connection {
+    pub reader: Reader,
+    pub writer: Writer,
+}
+
+pub(super) struct Reader {
+    stream: BufReader<Pin<Box<dyn AsyncRead + Send>>>,
+    line: Vec<u8>,
+}
+
+pub(super) struct Writer {
+    stream: Pin<Box<dyn AsyncWrite + Send>>,
+    /// Outlives a cancelled write, so that the next line never starts inside another.
+    pending: Cursor<Vec<u8>>,
+    /// Whether a line that must be the last has been queued.
+    closed: bool,
+}
+
+pub(super) enum ReadError {
+    Broken(io::Error),
+    /// What the peer sent in place of a line.
+    Garbled(String),
+}
+
+impl Connection {
+    pub fn new(
+        reader: impl AsyncRead + Send + 'static,
+        writer: impl AsyncWrite + Send + 'static,
+    ) -> Self {
+        Self {
+            reader: Reader { stream: BufReader::new(Box::pin(reader)), line: Vec::new() },
+            writer: Writer { stream: Box::pin(writer), pending: Cursor::default(), closed: false },
+        }
+    }
+
+    pub fn split(stream: impl AsyncRead + AsyncWrite + Send + 'static) -> Self {
+        let (reader, writer) = tokio::io::split(stream);
+        Self::new(reader, writer)
+    }
+
+    /// The kernel's keepalive notices a machine that has vanished, however busy the processes are.
+    pub fn tcp(stream: TcpStream) -> io::Result<Self> {
+        let probe = Duration::from_secs(5);
+        let keepalive = TcpKeepalive::new().with_time(probe).with_interval(probe).with_retries(4);
+        SockRef::from(&stream).set_tcp_keepalive(&keepalive)?;
+        stream.set_nodelay(true)?;
+        let (reader, writer) = stream.into_split();
+        Ok(Self::new(reader, writer))
+    }
+}
+
+impl Reader {
+    /// The next line that is not blank. `limit` counts its line break.
+    pub async fn read(&mut self, limit: usize) -> Result<Line, ReadError> {
+        loop {
+            self.line.clear();
+            self.line.shrink_to(KEPT);
+            let mut stream = (&mut self.stream).take(limit as u64);
+            let length = stream.read_until(b'\n', &mut self.line).await;
+            let length = length.map_err(ReadError::Broken)?;
+            if !self.line.ends_with(b"\n") {
+                return Err(if length == limit {
+                    ReadError::Garbled(format!("a line over the limit of {limit} bytes"))
+                } else {
+                    let closed = "its connection closed";
+                    ReadError::Broken(io::Error::new(io::ErrorKind::UnexpectedEof, closed))
+                });
+            }
+            if !self.line.trim_ascii().is_empty() {
+                return Line::decode(&self.line).map_err(|error| {
+                    let start = String::from_utf8_lossy(&self.line[..(length - 1).min(60)]);
+                    let error = error.to_string();
+                    ReadError::Garbled(format!("a malformed line, {start:?}: {error:.200}"))
+                });
+            }
+        }
+    }
+
+    /// Waits for the stream to have more, or to end. Cancel-safe.
+    pub async fn has_more(&mut self) -> bool {
+        self.stream.fill_buf().await.is_ok_and(|bytes| !bytes.is_empty())
+    }
+}
+
+impl Writer {
+    /// Adds a line for [`flush`](Self::flush), unless the last has been said. It is left out if it
+    /// is over `limit`, and the error is its length.
+    pub fn queue(&mut self, line: &Line, limit: usize) -> Result<(), usize> {
+        if self.closed {
+            return Ok(());
+        }
+        let pending = self.pending.get_mut();
+        let start = pending.len();
+        line.encode(pending);
+        let length = pending.len() - start;
+        if length > limit {
+            pending.truncate(start);
+            return Err(length);
+        }
+        self.closed = matches!(line, Line::End | Line::Failed(_));
+        Ok(())
+    }
+
+    /// Cancel-safe.
+    pub async fn flush(&mut self) -> io::Result<()> {
+        self.stream.write_all_buf(&mut self.pending).await?;
+        self.pending.set_position(0);
+        self.pending.get_mut().clear();
+        self.pending.get_mut().shrink_to(KEPT);
+        self.stream.flush().await
+    }
+
+    /// Writes a line. If the stream is broken, its reader will say so, and may know better why.
+    pub async fn say(&mut self, line: &Line) {
+        _ = self.queue(line, usize::MAX);
+        _ = self.flush().await;
+    }
+}
+
+impl ReadError {
+    /// A stream can name another culprit than `peer`, by failing with a [`Failure`].
+    pub fn blame(self, peer: &str) -> Failure {
+        match self {
+            Self::Garbled(what) => Failure::new(peer, Cause::Violation, format!("it sent {what}")),
+            Self::Broken(error) => (error.downcast())
+                .unwrap_or_else(|error| Failure::new(peer, Cause::Disconnected, error)),
+        }
+    }
+}

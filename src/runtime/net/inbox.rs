@@ -1,0 +1,166 @@
+//! What a role's peers have said and the role has not yet taken.
+
+use std::collections::VecDeque;
+use std::task::Waker;
+
+use crate::runtime::wire::{Admitted, Line, Opening};
+use crate::runtime::{Cause, Failure, Frame, Incoming, Role};
+
+/// How many bytes are read ahead from a peer, once the protocol's queue bound is met.
+const READ_AHEAD: usize = 64 << 10;
+
+pub(super) struct Inbox {
+    role: Role,
+    /// Until the session begins.
+    pub opening: Option<Opening<'static>>,
+    /// The first one.
+    pub failure: Option<Failure>,
+    /// The role's task, if it waits for any of this to change.
+    pub waiting: Option<Waker>,
+    /// By role.
+    pub lanes: Vec<Lane>,
+    queue_bound: usize,
+    /// Which peer is asked first. It moves on, so that a talkative peer cannot drown another.
+    turn: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Lane {
+    frames: VecDeque<Frame>,
+    bytes: usize,
+    status: Status,
+    /// Whether the role has sent to this peer since it last received from it.
+    unanswered: bool,
+    /// The reader's task, if it waits for room.
+    pub reader: Option<Waker>,
+    /// Why the peer has not joined yet.
+    pub note: String,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Status {
+    #[default]
+    Open,
+    Ended,
+    Broken,
+}
+
+impl Inbox {
+    pub fn new(role: Role, opening: Opening<'static>) -> Self {
+        Self {
+            role,
+            opening: Some(opening),
+            failure: None,
+            waiting: None,
+            lanes: role.all().map(|_| Lane::default()).collect(),
+            queue_bound: role.protocol().queue_bound,
+            turn: 0,
+        }
+    }
+
+    /// Takes a peer's next line.
+    pub fn deliver(&mut self, peer: Role, line: Line) -> Result<(), Failure> {
+        let line = match &mut self.opening {
+            Some(opening) => opening.receive(peer.name(), line)?,
+            None => Some(line),
+        };
+        let lane = &mut self.lanes[peer.index()];
+        match line {
+            Some(Line::Frame(frame)) => {
+                lane.bytes += size(&frame);
+                lane.frames.push_back(frame);
+            }
+            Some(Line::End) => lane.status = Status::Ended,
+            Some(Line::Failed(failure)) => return Err(*failure),
+            Some(Line::Hello(_)) => {
+                return Err(Failure::new(peer, Cause::Violation, "it said hello twice"));
+            }
+            // News travels by several paths, so it can still come once it is no longer needed.
+            Some(Line::Contracts(_) | Line::Joined(_)) | None => {}
+        }
+        Ok(())
+    }
+
+    /// Records that nothing more will come from `peer`.
+    pub fn lose(&mut self, peer: Role, failure: Failure) {
+        let lane = &mut self.lanes[peer.index()];
+        if lane.status == Status::Open {
+            lane.status = Status::Broken;
+            self.failure.get_or_insert(failure);
+        }
+    }
+
+    pub fn begin(&mut self, admitted: &Admitted) {
+        self.opening = None;
+        self.queue_bound = admitted.queue_bound;
+        for peer in admitted.unneeded.iter().filter_map(|name| self.role.peer(name)) {
+            self.lanes[peer.index()].status = Status::Ended;
+        }
+        self.lanes.iter_mut().filter_map(|lane| lane.reader.take()).for_each(Waker::wake);
+    }
+
+    pub fn has_room(&self, peer: Role) -> bool {
+        let lane = &self.lanes[peer.index()];
+        lane.bytes < READ_AHEAD || lane.frames.len() < self.queue_bound
+    }
+
+    /// What a peer sent before the session failed is still handed over.
+    pub fn take(&mut self, peers: &[Role]) -> Option<Result<Incoming, Failure>> {
+        let (before, after) = peers.split_at(self.turn.checked_rem(peers.len()).unwrap_or(0));
+        for &peer in after.iter().chain(before) {
+            let lane = &mut self.lanes[peer.index()];
+            if let Some(frame) = lane.frames.pop_front() {
+                lane.bytes -= size(&frame);
+                lane.unanswered = false;
+                if (lane.bytes <= READ_AHEAD / 2 || lane.frames.len() < self.queue_bound)
+                    && let Some(reader) = lane.reader.take()
+                {
+                    reader.wake();
+                }
+                self.turn = self.turn.wrapping_add(1);
+                return Some(Ok(Incoming::Frame(peer, frame)));
+            }
+            if lane.status == Status::Ended {
+                return Some(Ok(Incoming::Finished(peer)));
+            }
+        }
+        self.failure.clone().map(Err)
+    }
+
+    /// Records a send to `peer`, unless there is no point in one.
+    pub fn sending(&mut self, peer: Role) -> Result<(), Failure> {
+        self.lanes[peer.index()].unanswered = true;
+        self.obstacle(peer).map_or(Ok(()), Err)
+    }
+
+    /// Why `peer` will not read what it is sent.
+    pub fn obstacle(&self, peer: Role) -> Option<Failure> {
+        let early = || Failure::new(peer, Cause::Violation, "it finished with a message to come");
+        let ended = self.lanes[peer.index()].status == Status::Ended;
+        self.failure.clone().or_else(|| ended.then(early))
+    }
+
+    /// For a role at `End`: whether every peer has what it was sent, and has sent nothing extra.
+    /// The loss of a peer that had the last word no longer matters.
+    pub fn settled(&self) -> Option<Result<(), Failure>> {
+        let mut settled = Some(Ok(()));
+        for &peer in self.role.peers() {
+            let lane = &self.lanes[peer.index()];
+            if let Some(frame) = lane.frames.front() {
+                let detail = format_args!("it sent {:.80} out of turn", frame.label);
+                return Some(Err(Failure::new(peer, Cause::Violation, detail)));
+            }
+            match lane.status {
+                Status::Open => settled = None,
+                Status::Broken if lane.unanswered => return self.failure.clone().map(Err),
+                Status::Broken | Status::Ended => {}
+            }
+        }
+        settled
+    }
+}
+
+fn size(frame: &Frame) -> usize {
+    let payload = frame.payload.as_ref().map_or(0, |payload| payload.get().len());
+    size_of::<Frame>() + frame.label.len() + payload
+}

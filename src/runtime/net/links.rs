@@ -1,0 +1,235 @@
+//! A role's connections in one session.
+//!
+//! A task for each connection reads into the [`Inbox`], so that a failure is seen and `End` is
+//! answered while the role is busy. The role itself writes, so a frame is on its way when `send`
+//! returns.
+
+use std::future::poll_fn;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::Poll;
+use std::time::Duration;
+
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::timeout;
+use tokio::{select, sync};
+
+use super::connection::{Connection, Writer};
+use super::inbox::Inbox;
+use super::route::Route;
+use crate::runtime::wire::{Admitted, Line, Opening};
+use crate::runtime::{Cause, Failure, Frame, Incoming, Role};
+
+/// Dropping it closes the connections.
+pub(super) struct Links {
+    shared: Arc<Shared>,
+    readers: JoinSet<()>,
+    handles: Vec<(Role, AbortHandle)>,
+}
+
+struct Shared {
+    role: Role,
+    max_line: usize,
+    inbox: Mutex<Inbox>,
+    /// By role. `None` until the peer has spoken.
+    writers: Vec<sync::Mutex<Option<Writer>>>,
+}
+
+impl Links {
+    /// Sets out to reach each peer.
+    pub fn start(role: Role, session: &str, routes: Vec<(Role, Route)>, max_line: usize) -> Self {
+        let opening = Opening::new(session, role.name(), role.protocol());
+        let hello = |peer: Role| Line::Hello(opening.hello(peer.name()).into());
+        let hellos: Vec<_> = routes.iter().map(|&(peer, _)| hello(peer)).collect();
+        let inbox = Mutex::new(Inbox::new(role, opening));
+        let writers = role.all().map(|_| sync::Mutex::new(None)).collect();
+        let shared = Arc::new(Shared { role, max_line, inbox, writers });
+        let mut readers = JoinSet::new();
+        let spawn = |((peer, route), hello)| {
+            let shared = shared.clone();
+            let reader = async move {
+                if let Err(failure) = shared.read(peer, route, hello).await {
+                    shared.update(|inbox| inbox.lose(peer, failure));
+                }
+            };
+            (peer, readers.spawn(reader))
+        };
+        let handles = routes.into_iter().zip(hellos).map(spawn).collect();
+        Self { shared, readers, handles }
+    }
+
+    /// Runs the opening exchange.
+    pub async fn open(&mut self, patience: Duration) -> Result<(), Failure> {
+        let admitted = timeout(patience, self.shared.exchange()).await;
+        let admitted = admitted.map_err(|_| self.shared.lateness(patience))??;
+        for (peer, reader) in &self.handles {
+            if admitted.unneeded.iter().any(|name| name == peer.name()) {
+                reader.abort();
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn send(&self, to: Role, frame: Frame) -> Result<(), Failure> {
+        let shared = &*self.shared;
+        shared.inbox().sending(to)?;
+        let mut writer = shared.writers[to.index()].lock().await;
+        let stranger = || Failure::new(shared.role, Cause::Failed, format!("{to} is not its peer"));
+        let writer = writer.as_mut().ok_or_else(stranger)?;
+        writer.queue(&Line::Frame(frame), shared.max_line).map_err(|length| {
+            let limit = shared.max_line;
+            let detail =
+                format!("its message to {to} is {length} bytes, over the limit of {limit}");
+            Failure::new(shared.role, Cause::Failed, detail)
+        })?;
+        let obstacle = || shared.until(|inbox| inbox.obstacle(to));
+        let error = select! {
+            biased;
+            written = writer.flush() => match written {
+                Ok(()) => return Ok(()),
+                Err(error) => error,
+            },
+            failure = obstacle() => return Err(failure),
+        };
+        // The peer may have said why before it hung up.
+        let said = Box::pin(timeout(Duration::from_secs(1), obstacle())).await;
+        Err(said.unwrap_or_else(|_| Failure::new(to, Cause::Disconnected, error)))
+    }
+
+    pub async fn recv(&self, peers: &[Role]) -> Result<Incoming, Failure> {
+        self.shared.until(|inbox| inbox.take(peers)).await
+    }
+
+    /// Waits for each peer to answer `End`. A socket that is closed sooner can lose what it holds.
+    pub async fn finish(&self) -> Result<(), Failure> {
+        let telling = self.tell_all(&Line::End);
+        self.shared.until(|inbox| inbox.settled()).await?;
+        telling.join_all().await;
+        Ok(())
+    }
+
+    pub async fn fail(&self, failure: &Failure) {
+        self.tell_all(&Line::Failed(failure.clone().into())).join_all().await;
+    }
+
+    /// Unlike a drop, this has closed the connections when it returns.
+    pub async fn close(mut self) {
+        self.readers.shutdown().await;
+    }
+
+    /// All at once, since any of them may have stopped reading.
+    fn tell_all(&self, line: &Line) -> JoinSet<()> {
+        let tell = |&peer: &Role| {
+            let (shared, line) = (self.shared.clone(), line.clone());
+            async move { shared.say(peer, &line).await }
+        };
+        self.shared.role.peers().iter().map(tell).collect()
+    }
+}
+
+impl Shared {
+    /// Reaches `peer`, and reads all that it says.
+    async fn read(&self, peer: Role, route: Route, hello: Line) -> Result<(), Failure> {
+        let note = |note| self.inbox().lanes[peer.index()].note = note;
+        let greeted = Box::pin(route.greet(&hello, self.max_line, note)).await;
+        let (Connection { mut reader, writer }, mut line) =
+            greeted.map_err(|error| error.blame(peer.name()))?;
+        *self.writers[peer.index()].lock().await = Some(writer);
+        self.inbox().lanes[peer.index()].note = "it has not sent its contracts".into();
+        while !matches!(line, Line::End) {
+            if !self.update(|inbox| inbox.deliver(peer, line).map(|()| inbox.has_room(peer)))? {
+                self.room_for(peer).await;
+            }
+            line = reader.read(self.max_line).await.map_err(|error| error.blame(peer.name()))?;
+        }
+        self.update(|inbox| inbox.deliver(peer, line))?;
+        self.say(peer, &Line::End).await;
+        Ok(())
+    }
+
+    async fn exchange(&self) -> Result<Admitted, Failure> {
+        loop {
+            let (lines, verdict) = self.until(Self::advance).await;
+            for (peer, line) in &lines {
+                if let Some(peer) = self.role.peer(peer) {
+                    self.say(peer, line).await;
+                }
+            }
+            if let Some(admitted) = verdict? {
+                return Ok(admitted);
+            }
+        }
+    }
+
+    /// The lines to send and the verdict so far, if either is new.
+    #[expect(clippy::type_complexity)]
+    fn advance(
+        inbox: &mut Inbox,
+    ) -> Option<(Vec<(String, Line)>, Result<Option<Admitted>, Failure>)> {
+        let opening = inbox.opening.as_mut()?;
+        let (lines, verdict) = (opening.outgoing(), opening.verdict());
+        match (&verdict, &inbox.failure) {
+            (Ok(Some(admitted)), _) => inbox.begin(admitted),
+            (Ok(None), Some(failure)) => return Some((Vec::new(), Err(failure.clone()))),
+            (Ok(None), None) if lines.is_empty() => return None,
+            _ => {}
+        }
+        Some((lines, verdict))
+    }
+
+    fn lateness(&self, patience: Duration) -> Failure {
+        let inbox = self.inbox();
+        let late = match inbox.opening.as_ref().map(Opening::obstacle) {
+            Some(Err(refusal)) => return refusal,
+            Some(Ok(late)) => late,
+            None => self.role.name(),
+        };
+        let mut detail = format!("it did not join {} within {patience:?}", self.role);
+        if let Some(peer) = self.role.peer(late) {
+            detail = format!("{detail}: {}", inbox.lanes[peer.index()].note);
+        }
+        Failure::new(late, Cause::TimedOut, detail)
+    }
+
+    async fn say(&self, peer: Role, line: &Line) {
+        if let Some(writer) = &mut *self.writers[peer.index()].lock().await {
+            writer.say(line).await;
+        }
+    }
+
+    fn inbox(&self) -> MutexGuard<'_, Inbox> {
+        self.inbox.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Changes the inbox, and wakes the role.
+    fn update<T>(&self, change: impl FnOnce(&mut Inbox) -> T) -> T {
+        let mut inbox = self.inbox();
+        let (outcome, waiting) = (change(&mut inbox), inbox.waiting.take());
+        drop(inbox);
+        if let Some(waiting) = waiting {
+            waiting.wake();
+        }
+        outcome
+    }
+
+    /// Waits, as the role, for `ready` to give something.
+    fn until<T>(&self, mut ready: impl FnMut(&mut Inbox) -> Option<T>) -> impl Future<Output = T> {
+        poll_fn(move |cx| {
+            let mut inbox = self.inbox();
+            ready(&mut inbox).map(Poll::Ready).unwrap_or_else(|| {
+                inbox.waiting = Some(cx.waker().clone());
+                Poll::Pending
+            })
+        })
+    }
+
+    fn room_for(&self, peer: Role) -> impl Future<Output = ()> {
+        poll_fn(move |cx| {
+            let mut inbox = self.inbox();
+            if inbox.has_room(peer) {
+                return Poll::Ready(());
+            }
+            inbox.lanes[peer.index()].reader = Some(cx.waker().clone());
+            Poll::Pending
+        })
+    }
+}

@@ -1,0 +1,73 @@
+//! From a way to reach a peer to a connection on which both have spoken.
+
+use std::io::{self, ErrorKind};
+use std::pin::Pin;
+use std::time::Duration;
+
+use tokio::time::sleep;
+
+use super::connection::{Connection, ReadError};
+use super::listener::Seat;
+use crate::runtime::wire::Line;
+
+pub(super) type Dialling = Pin<Box<dyn Future<Output = io::Result<Connection>> + Send>>;
+
+pub(super) enum Route {
+    Given(Connection),
+    Dial(Box<dyn FnMut() -> Dialling + Send>),
+    Listen(Seat),
+}
+
+impl Route {
+    /// Says `hello`, and gives the peer's first line. `note` is told what the wait is for.
+    pub async fn greet(
+        self,
+        hello: &Line,
+        limit: usize,
+        note: impl Fn(String),
+    ) -> Result<(Connection, Line), ReadError> {
+        let exchange = async |mut connection: Connection| {
+            note("it has not answered the hello".into());
+            let Connection { reader, writer } = &mut connection;
+            // Both ends may write first, and a stream need not hold a whole line.
+            let ((), answer) = tokio::join!(writer.say(hello), reader.read(limit));
+            Ok((connection, answer?))
+        };
+        match self {
+            Self::Given(connection) => exchange(connection).await,
+            Self::Listen(seat) => {
+                note("it has not connected".into());
+                let (mut connection, theirs) = seat.filled().await;
+                connection.writer.say(hello).await;
+                Ok((connection, Line::Hello(theirs)))
+            }
+            Self::Dial(mut dial) => {
+                let mut pause = Duration::from_millis(5);
+                loop {
+                    note("it has not taken the connection".into());
+                    // A proxy takes the connection and then closes it, while the peer is not up.
+                    let outcome = match dial().await {
+                        Ok(connection) => exchange(connection).await,
+                        Err(error) => Err(ReadError::Broken(error)),
+                    };
+                    match outcome {
+                        Err(ReadError::Broken(error)) if may_pass(&error) => {
+                            note(error.to_string())
+                        }
+                        outcome => return outcome,
+                    }
+                    sleep(pause).await;
+                    pause = Duration::from_millis(250).min(pause * 2);
+                }
+            }
+        }
+    }
+}
+
+/// Waiting does not mend a malformed address or a bad certificate.
+fn may_pass(error: &io::Error) -> bool {
+    !matches!(
+        error.kind(),
+        ErrorKind::InvalidInput | ErrorKind::InvalidData | ErrorKind::PermissionDenied
+    )
+}
