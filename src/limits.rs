@@ -16,6 +16,8 @@ pub struct Limits {
     pub views: usize,
     /// Elementary steps of search, for a whole file.
     pub effort: usize,
+    /// Unread messages in one queue, when a `system` is explored.
+    pub queue: usize,
     /// Parts of an SVG picture: its boxes, its labels, and each layer that an arrow passes.
     pub picture: usize,
 }
@@ -28,6 +30,7 @@ impl Default for Limits {
             expansion: 2_000_000,
             views: 2_000_000,
             effort: 400_000_000,
+            queue: 1_024,
             picture: 500_000,
         }
     }

@@ -4,7 +4,7 @@ mod capabilities;
 mod coherence;
 mod explain;
 mod race;
-mod system;
+pub mod system;
 mod witness;
 
 pub use explain::Untold;

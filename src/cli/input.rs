@@ -36,6 +36,9 @@ pub struct Input {
     /// Steps of search for each file
     #[arg(long, value_name = "N", default_value_t = Limits::default().effort, help_heading = "Limits")]
     max_effort: usize,
+    /// Unread messages in one queue of a system
+    #[arg(long, value_name = "N", default_value_t = Limits::default().queue, help_heading = "Limits")]
+    max_queue: usize,
     /// Parts of an SVG picture
     #[arg(long, value_name = "N", default_value_t = Limits::default().picture, help_heading = "Limits")]
     max_picture: usize,
@@ -49,6 +52,7 @@ impl Input {
             expansion: self.max_expansion,
             views: self.max_views,
             effort: self.max_effort,
+            queue: self.max_queue,
             picture: self.max_picture,
         };
         Options { include: self.include.clone(), limits }

@@ -2,7 +2,10 @@
 
 use std::fmt::{self, Display, Write};
 
-use crate::model::{Action, Direction, Holding, Machine, Protocol, RoleId, StateId, Transition};
+use super::written::{ENDS, dual};
+use crate::model::{
+    Action, Direction, Holding, Machine, Protocol, Role, RoleId, StateId, Transition,
+};
 
 /// Choices nest this deep before the rest becomes a definition.
 const DEEPEST: usize = 8;
@@ -12,26 +15,53 @@ const WIDTH: usize = 88;
 /// The declared types that `protocols` use, then a `system` for each, with the roles that are
 /// `shown`.
 pub fn systems(protocols: &[&Protocol], shown: impl Fn(&str) -> bool) -> String {
-    let mut types: Vec<_> = protocols.iter().flat_map(|protocol| protocol.types()).collect();
-    types.sort();
-    types.dedup();
-    let mut out: String =
-        types.iter().map(|&id| protocols[0].vocabulary.spell_type_def(id) + "\n").collect();
+    let mut out = declarations(protocols);
     for protocol in protocols {
         out += if out.is_empty() { "system " } else { "\nsystem " };
         out += &protocol.name;
         out += " {\n";
         for (id, _) in protocol.each_role().filter(|(_, role)| shown(&role.name)) {
-            out = Printer::new(protocol, id, out, 1).entries();
+            out = role_entries(protocol, id, out, 1);
         }
         out += "}\n";
     }
     out
 }
 
+/// The declared types that `protocols` use, then the dual of each two-party local type in them:
+/// of a definition under its own name, and of a role as `Protocol_Role`. Other protocols are left out.
+pub fn duals(protocols: &[&Protocol]) -> String {
+    let binary =
+        Vec::from_iter(protocols.iter().copied().filter(|protocol| protocol.roles.len() == 2));
+    let mut types = Vec::new();
+    for &protocol in &binary {
+        match protocol.roles.iter().map(|role| &role.name).eq(&ENDS) && protocol.graph.is_none() {
+            true => types.push((protocol.name.to_string(), protocol, RoleId::new(0))),
+            false => types.extend(
+                protocol
+                    .each_role()
+                    .map(|(id, role)| (format!("{}_{}", protocol.name, role.name), protocol, id)),
+            ),
+        }
+    }
+    // Helpers are in the same scope here, so no name may look like one.
+    let underscores = |name: &str| {
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        stem.len() - stem.trim_end_matches('_').len()
+    };
+    let joint = "_".repeat(1 + types.iter().map(|(name, ..)| underscores(name)).max().unwrap_or(0));
+    let mut out = declarations(&binary);
+    for (name, protocol, role) in types {
+        out += if out.is_empty() { "" } else { "\n" };
+        let machine = dual(&protocol.role(role).machine, role);
+        out = Printer::new(protocol, &machine, &format!("{name}{joint}"), out, 0).entries(name);
+    }
+    out
+}
+
 /// One role's entry in a `system`, and the definitions that it needs.
 pub fn local_type(protocol: &Protocol, role: RoleId) -> String {
-    Printer::new(protocol, role, String::new(), 0).entries()
+    role_entries(protocol, role, String::new(), 0)
 }
 
 /// `B!Offer(goal: String)`
@@ -41,9 +71,25 @@ pub fn spell_action(protocol: &Protocol, action: Action) -> impl Display {
     fmt::from_fn(move |f| write!(f, "{peer}{}{message}", action.direction.sign()))
 }
 
+fn declarations(protocols: &[&Protocol]) -> String {
+    let mut types: Vec<_> = protocols.iter().flat_map(|protocol| protocol.types()).collect();
+    types.sort();
+    types.dedup();
+    types.iter().map(|&id| protocols[0].vocabulary.spell_type_def(id) + "\n").collect()
+}
+
+fn role_entries(protocol: &Protocol, role: RoleId, out: String, margin: usize) -> String {
+    let role = protocol.role(role);
+    let printer = Printer::new(protocol, &role.machine, &format!("{}_", role.name), out, margin);
+    Printer { role: Some(role), ..printer }.entries(format_args!("role {}", role.name))
+}
+
 struct Printer<'a> {
     protocol: &'a Protocol,
-    role: RoleId,
+    /// Whose type it is. Without a role it is a two-party type, which names no peer.
+    role: Option<&'a Role>,
+    /// The names of its definitions, without their numbers.
+    stem: String,
     machine: &'a Machine,
     /// The number of each state that has a name.
     names: Vec<Option<u32>>,
@@ -56,13 +102,24 @@ struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    fn new(protocol: &'a Protocol, role: RoleId, out: String, margin: usize) -> Self {
-        let machine = &protocol.role(role).machine;
+    fn new(
+        protocol: &'a Protocol,
+        machine: &'a Machine,
+        stem: &str,
+        out: String,
+        margin: usize,
+    ) -> Self {
         let (names, as_loops) = name_states(machine);
         let opened = vec![false; names.len()];
         Self {
             protocol,
-            role,
+            role: None,
+            // A name that starts with `μ` would be read as opening a loop.
+            stem: if stem.starts_with(['μ', 'µ', '𝜇']) {
+                format!("_{stem}")
+            } else {
+                stem.into()
+            },
             machine,
             names,
             as_loops,
@@ -73,9 +130,9 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn entries(mut self) -> String {
+    fn entries(mut self, head: impl Display) -> String {
         self.indent(self.margin);
-        self.write(format_args!("role {} = ", self.protocol.role(self.role).name));
+        self.write(format_args!("{head} = "));
         self.state(Machine::INITIAL, self.margin, false, &Holding::default());
         for state in self.machine.states() {
             if !self.as_loops && self.names[state.index()].is_some() {
@@ -102,7 +159,7 @@ impl<'a> Printer<'a> {
                 self.name(state);
                 self.out += ".";
             }
-            let holding = self.protocol.role(self.role).holding(state).unwrap_or(held);
+            let holding = self.role.and_then(|role| role.holding(state)).unwrap_or(held);
             if holding != held && !self.machine.transitions(state).is_empty() {
                 self.holding(holding, level + 1);
                 (held, line_level) = (holding, level + 1);
@@ -114,7 +171,10 @@ impl<'a> Printer<'a> {
                         line_level = level + 1;
                         self.new_line(line_level);
                     }
-                    self.write(format_args!("{}.", spell_action(self.protocol, only.action)));
+                    let Action { direction, peer, message } = only.action;
+                    let peer = self.role.map_or("", |_| &self.protocol.role(peer).name);
+                    let message = self.protocol.vocabulary.spell_message(message);
+                    self.write(format_args!("{peer}{}{message}.", direction.sign()));
                     state = only.target;
                 }
                 options => return self.menu(options, line_level, held),
@@ -125,7 +185,7 @@ impl<'a> Printer<'a> {
     fn menu(&mut self, options: &[Transition], level: usize, held: &Holding) {
         let Action { direction, peer, .. } = options[0].action;
         let one_peer = options.iter().all(|option| option.action.peer == peer);
-        if one_peer {
+        if one_peer && self.role.is_some() {
             self.write(format_args!("{} ", self.protocol.role(peer).name));
         }
         self.out += if direction == Direction::Send { "⊕{" } else { "&{" };
@@ -155,9 +215,7 @@ impl<'a> Printer<'a> {
 
     fn name(&mut self, state: StateId) {
         match self.names[state.index()].unwrap_or_default() {
-            number if !self.as_loops => {
-                self.write(format_args!("{}_{number}", self.protocol.role(self.role).name))
-            }
+            number if !self.as_loops => self.out += &format!("{}{number}", self.stem),
             1 => self.out += "X",
             number => self.write(format_args!("X{number}")),
         }

@@ -1,1 +1,0 @@
-//! What a change to a protocol means for the roles that are deployed.

@@ -1,0 +1,127 @@
+//! Partial-order reduction: which roles' steps to try at a point.
+//!
+//! Queues have no bound, so nothing that others do can change what a sender can do, or a receiver
+//! that has heard from all who could still supply it. Such a role's steps stand for every
+//! interleaving (a stubborn set, after Valmari). Any of these roles would be right; their order
+//! only keeps queues short and the search small.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::network::{Channel, LOOK_AHEAD, Network, Step};
+use crate::limits::{Budget, Limit};
+use crate::model::RoleId;
+
+/// A [`Network`], with its roles that can move kept in order.
+pub struct Schedule {
+    pub network: Network,
+    /// Whether it is known that no message can overtake one that a role is able to read.
+    is_race_free: bool,
+    ready: BTreeSet<(Urgency, RoleId)>,
+    urgencies: Vec<Option<Urgency>>,
+}
+
+/// Choices wait until someone needs them, or else those of many roles would multiply.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Urgency {
+    Receives,
+    IsAwaited,
+    MayRace,
+    Sends,
+    Chooses,
+}
+
+pub enum Pick {
+    /// These steps stand for all that can happen next.
+    Steps(Vec<Step>),
+    /// Every pick would put one message too many in a queue, as this step does.
+    Overflow(Step),
+    Nobody,
+}
+
+impl Schedule {
+    pub fn new(network: Network, is_race_free: bool) -> Self {
+        let roles = network.roles();
+        let urgencies = vec![None; roles.len()];
+        let mut schedule = Self { network, is_race_free, ready: BTreeSet::new(), urgencies };
+        roles.for_each(|role| schedule.refresh(role));
+        schedule
+    }
+
+    pub fn can_move(&self, role: RoleId) -> bool {
+        self.urgencies[role.index()].is_some()
+    }
+
+    /// Takes `step`, or takes it back, by [`Network::apply`] or [`Network::undo`].
+    pub fn shift(&mut self, step: Step, how: fn(&mut Network, Step)) {
+        let awaited = self.network.only_speaker(step.role);
+        how(&mut self.network, step);
+        let now_awaited = self.network.only_speaker(step.role);
+        let others =
+            [awaited, now_awaited].into_iter().flatten().filter(|&role| role != step.action.peer);
+        [step.role, step.action.peer].into_iter().chain(others).for_each(|role| self.refresh(role));
+    }
+
+    /// What to try so that a `wanted` role moves, with no queue longer than `room`.
+    pub fn pick(
+        &self,
+        wanted: impl Fn(RoleId) -> bool,
+        room: usize,
+        budget: &mut Budget,
+    ) -> Result<Pick, Limit> {
+        let mut pick = Pick::Nobody;
+        for &(urgency, role) in self.ready.iter().filter(|&&(_, role)| wanted(role)) {
+            let is_racing = urgency == Urgency::MayRace && self.ready.len() > 1;
+            let rivals = if is_racing { self.rivals(role, budget)? } else { Vec::new() };
+            let group = [&role].into_iter().chain(&rivals);
+            let steps = Vec::from_iter(group.flat_map(|&role| self.network.steps(role)));
+            budget.spend(8 * steps.len())?;
+            let is_full =
+                |channel| self.network.queue(channel).is_some_and(|queue| queue.len() >= room);
+            match (steps.iter().find(|step| step.is_send() && is_full(step.channel())), &pick) {
+                (None, _) if rivals.is_empty() => return Ok(Pick::Steps(steps)),
+                (None, Pick::Nobody | Pick::Overflow(_)) => pick = Pick::Steps(steps),
+                (Some(&step), Pick::Nobody) => pick = Pick::Overflow(step),
+                _ => {}
+            }
+        }
+        Ok(pick)
+    }
+
+    /// The roles that can move now, and so lead to another message that `role` could take.
+    fn rivals(&self, role: RoleId, budget: &mut Budget) -> Result<Vec<RoleId>, Limit> {
+        let (mut group, mut next) = (IndexSet::<_, FxBuildHasher>::from_iter([role]), 0);
+        while let Some(&member) = group.get_index(next) {
+            next += 1;
+            budget.spend(LOOK_AHEAD / 4 * self.network.offers(member).len())?;
+            group.extend(self.network.suppliers(member));
+        }
+        Ok(group.into_iter().skip(1).filter(|&member| self.can_move(member)).collect())
+    }
+
+    fn refresh(&mut self, role: RoleId) {
+        let now = self.urgency(role);
+        let before = std::mem::replace(&mut self.urgencies[role.index()], now);
+        if before != now {
+            before.map(|urgency| self.ready.remove(&(urgency, role)));
+            self.ready.extend(now.map(|urgency| (urgency, role)));
+        }
+    }
+
+    fn urgency(&self, role: RoleId) -> Option<Urgency> {
+        let network = &self.network;
+        let step = network.steps(role).next()?;
+        let channel @ Channel { to, .. } = step.channel();
+        Some(match step.is_send() {
+            false if self.is_race_free || network.only_speaker(role).is_some() => Urgency::Receives,
+            false => Urgency::MayRace,
+            true if network.only_speaker(to) == Some(role) && network.queue(channel).is_none() => {
+                Urgency::IsAwaited
+            }
+            true if network.offers(role).len() == 1 => Urgency::Sends,
+            true => Urgency::Chooses,
+        })
+    }
+}
