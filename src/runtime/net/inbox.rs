@@ -2,19 +2,23 @@
 
 use std::collections::VecDeque;
 use std::task::Waker;
+use std::time::Duration;
 
-use crate::runtime::wire::{Admitted, Line, Opening};
+use crate::runtime::wire::{Line, Opening};
 use crate::runtime::{Cause, Failure, Frame, Incoming, Role};
 
 /// How many bytes are read ahead from a peer, once the protocol's queue bound is met.
 const READ_AHEAD: usize = 64 << 10;
 
+/// A peer, and a line for it.
+type Owed = (String, Line);
+
 pub(super) struct Inbox {
     role: Role,
     /// Until the session begins.
-    pub opening: Option<Opening<'static>>,
+    opening: Option<Opening<'static>>,
     /// The first one.
-    pub failure: Option<Failure>,
+    failure: Option<Failure>,
     /// The role's task, if it waits for any of this to change.
     pub waiting: Option<Waker>,
     /// By role.
@@ -83,20 +87,35 @@ impl Inbox {
 
     /// Records that nothing more will come from `peer`.
     pub fn lose(&mut self, peer: Role, failure: Failure) {
-        let lane = &mut self.lanes[peer.index()];
-        if lane.status == Status::Open {
-            lane.status = Status::Broken;
-            self.failure.get_or_insert(failure);
-        }
+        self.lanes[peer.index()].status = Status::Broken;
+        self.failure.get_or_insert(failure);
     }
 
-    pub fn begin(&mut self, admitted: &Admitted) {
-        self.opening = None;
-        self.queue_bound = admitted.queue_bound;
-        for peer in admitted.unneeded.iter().filter_map(|name| self.role.peer(name)) {
-            self.lanes[peer.index()].status = Status::Ended;
+    /// The next lines of the opening exchange, and whether it is then over. `None` if it must wait.
+    pub fn open(&mut self) -> Option<(Vec<Owed>, Result<bool, Failure>)> {
+        let opening = self.opening.as_mut()?;
+        let (lines, verdict) = (opening.outgoing(), opening.verdict());
+        match (&verdict, &self.failure) {
+            (Ok(true), _) => self.opening = None,
+            (Ok(false), Some(failure)) => return Some((Vec::new(), Err(failure.clone()))),
+            (Ok(false), None) if lines.is_empty() => return None,
+            _ => {}
         }
-        self.lanes.iter_mut().filter_map(|lane| lane.reader.take()).for_each(Waker::wake);
+        Some((lines, verdict))
+    }
+
+    /// Who is to blame when the opening exchange has run out of `patience`.
+    pub fn lateness(&self, patience: Duration) -> Failure {
+        let late = match self.opening.as_ref().map(Opening::obstacle) {
+            Some(Err(refusal)) => return refusal,
+            Some(Ok(late)) => late,
+            None => self.role.name(),
+        };
+        let mut detail = format!("it did not join {} within {patience:?}", self.role);
+        if let Some(peer) = self.role.peer(late) {
+            detail = format!("{detail}: {}", self.lanes[peer.index()].note);
+        }
+        Failure::new(late, Cause::TimedOut, detail)
     }
 
     pub fn has_room(&self, peer: Role) -> bool {

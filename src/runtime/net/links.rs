@@ -9,21 +9,20 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 use std::time::Duration;
 
-use tokio::task::{AbortHandle, JoinSet};
+use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio::{select, sync};
 
 use super::connection::{Connection, Writer};
 use super::inbox::Inbox;
 use super::route::Route;
-use crate::runtime::wire::{Admitted, Line, Opening};
+use crate::runtime::wire::{Line, Opening};
 use crate::runtime::{Cause, Failure, Frame, Incoming, Role};
 
 /// Dropping it closes the connections.
 pub(super) struct Links {
     shared: Arc<Shared>,
     readers: JoinSet<()>,
-    handles: Vec<(Role, AbortHandle)>,
 }
 
 struct Shared {
@@ -43,30 +42,22 @@ impl Links {
         let inbox = Mutex::new(Inbox::new(role, opening));
         let writers = role.all().map(|_| sync::Mutex::new(None)).collect();
         let shared = Arc::new(Shared { role, max_line, inbox, writers });
-        let mut readers = JoinSet::new();
-        let spawn = |((peer, route), hello)| {
+        let reader = |((peer, route), hello)| {
             let shared = shared.clone();
-            let reader = async move {
+            async move {
                 if let Err(failure) = shared.read(peer, route, hello).await {
                     shared.update(|inbox| inbox.lose(peer, failure));
                 }
-            };
-            (peer, readers.spawn(reader))
+            }
         };
-        let handles = routes.into_iter().zip(hellos).map(spawn).collect();
-        Self { shared, readers, handles }
+        let readers = routes.into_iter().zip(hellos).map(reader).collect();
+        Self { shared, readers }
     }
 
     /// Runs the opening exchange.
-    pub async fn open(&mut self, patience: Duration) -> Result<(), Failure> {
-        let admitted = timeout(patience, self.shared.exchange()).await;
-        let admitted = admitted.map_err(|_| self.shared.lateness(patience))??;
-        for (peer, reader) in &self.handles {
-            if admitted.unneeded.iter().any(|name| name == peer.name()) {
-                reader.abort();
-            }
-        }
-        Ok(())
+    pub async fn open(&self, patience: Duration) -> Result<(), Failure> {
+        let opened = timeout(patience, self.shared.exchange()).await;
+        opened.map_err(|_| self.shared.inbox().lateness(patience))?
     }
 
     pub async fn send(&self, to: Role, frame: Frame) -> Result<(), Failure> {
@@ -146,48 +137,18 @@ impl Shared {
         Ok(())
     }
 
-    async fn exchange(&self) -> Result<Admitted, Failure> {
+    async fn exchange(&self) -> Result<(), Failure> {
         loop {
-            let (lines, verdict) = self.until(Self::advance).await;
+            let (lines, verdict) = self.until(Inbox::open).await;
             for (peer, line) in &lines {
                 if let Some(peer) = self.role.peer(peer) {
                     self.say(peer, line).await;
                 }
             }
-            if let Some(admitted) = verdict? {
-                return Ok(admitted);
+            if verdict? {
+                return Ok(());
             }
         }
-    }
-
-    /// The lines to send and the verdict so far, if either is new.
-    #[expect(clippy::type_complexity)]
-    fn advance(
-        inbox: &mut Inbox,
-    ) -> Option<(Vec<(String, Line)>, Result<Option<Admitted>, Failure>)> {
-        let opening = inbox.opening.as_mut()?;
-        let (lines, verdict) = (opening.outgoing(), opening.verdict());
-        match (&verdict, &inbox.failure) {
-            (Ok(Some(admitted)), _) => inbox.begin(admitted),
-            (Ok(None), Some(failure)) => return Some((Vec::new(), Err(failure.clone()))),
-            (Ok(None), None) if lines.is_empty() => return None,
-            _ => {}
-        }
-        Some((lines, verdict))
-    }
-
-    fn lateness(&self, patience: Duration) -> Failure {
-        let inbox = self.inbox();
-        let late = match inbox.opening.as_ref().map(Opening::obstacle) {
-            Some(Err(refusal)) => return refusal,
-            Some(Ok(late)) => late,
-            None => self.role.name(),
-        };
-        let mut detail = format!("it did not join {} within {patience:?}", self.role);
-        if let Some(peer) = self.role.peer(late) {
-            detail = format!("{detail}: {}", inbox.lanes[peer.index()].note);
-        }
-        Failure::new(late, Cause::TimedOut, detail)
     }
 
     async fn say(&self, peer: Role, line: &Line) {

@@ -229,7 +229,7 @@ impl Lobby {
             } else if hello.hash == ours.hash {
                 refuse(format!("the peers of {role} are {:?}", role.peers()))
             } else {
-                // Its version connects the two of us and ours does not. It can judge that itself.
+                // Its version connects the two of us and ours does not. This tells it why.
                 let contracts = Line::Contracts(role.protocol().clone().into());
                 vec![Line::Hello(ours.into()), contracts, Line::End]
             });

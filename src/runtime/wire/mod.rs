@@ -6,9 +6,10 @@
 mod line;
 mod opening;
 mod roster;
+mod starvation;
 
 pub use line::{Hello, Line, Member};
-pub use opening::{Admitted, Opening};
+pub use opening::Opening;
 
 /// The version of the wire format.
 pub const VERSION: u32 = 1;

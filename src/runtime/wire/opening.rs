@@ -22,9 +22,9 @@ use crate::runtime::{Cause, Failure};
 ///
 /// let [mut a, b, c] = ROLES.map(|role| Opening::new("s1", role.name(), role.protocol()));
 /// a.receive("B", Line::Hello(b.hello("A").into()))?;
-/// assert!(a.verdict()?.is_none());
+/// assert!(!a.verdict()?);
 /// a.receive("C", Line::Hello(c.hello("A").into()))?;
-/// assert!(a.verdict()?.is_some());
+/// assert!(a.verdict()?);
 /// # Ok::<(), mpst::runtime::Failure>(())
 /// ```
 pub struct Opening<'a> {
@@ -39,15 +39,6 @@ struct Greeted {
     /// How many of the roster's versions and members it has been told of, or needs no telling.
     told: (usize, usize),
     ended: bool,
-}
-
-/// The session can begin.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Admitted {
-    /// How many unread messages each queue must hold.
-    pub queue_bound: usize,
-    /// Peers that only some versions connect this role to. No message will pass either way.
-    pub unneeded: Vec<String>,
 }
 
 impl<'a> Opening<'a> {
@@ -120,25 +111,18 @@ impl<'a> Opening<'a> {
         lines
     }
 
-    /// Whether the session can begin, cannot, or (`None`) has more to hear first.
-    pub fn verdict(&self) -> Result<Option<Admitted>, Failure> {
+    /// Whether the session can begin yet. The error says why it never will.
+    pub fn verdict(&self) -> Result<bool, Failure> {
         if self.greeted.keys().any(|peer| self.roster.version_of(peer).is_none()) {
-            return Ok(None);
+            return Ok(false);
         }
         if self.roster.is_safe() {
-            let role = &self.roster.members[0].role;
-            let will_come =
-                |peer| self.roster.version_of(peer).is_some_and(|v| v.connects(peer, role));
-            let bounds = self.roster.versions.iter().map(|version| version.protocol.queue_bound);
-            return Ok((!self.silent().any(will_come)).then(|| Admitted {
-                queue_bound: bounds.max().unwrap_or(1),
-                unneeded: self.silent().map(String::from).collect(),
-            }));
+            return Ok(self.silent().next().is_none());
         }
         let no_more_news = self.silent().next().is_none() && self.greeted.values().all(|g| g.ended);
         match self.roster.refusal() {
             Some(refusal) if no_more_news || !self.roster.may_grow() => Err(refusal),
-            _ => Ok(None),
+            _ => Ok(false),
         }
     }
 

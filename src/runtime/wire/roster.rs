@@ -3,12 +3,15 @@
 //! Each version was checked when its code was generated. So a mix is safe if there is one version
 //! of which every member is a safe replacement for its own role. It is not enough that each pair of
 //! peers can find such a version: the roles must all agree with the same one.
+//!
+//! These are the rules by which `mpst breaking` calls a role safe to leave running.
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Member;
-use crate::contract::{Digest, Protocol, departure};
+use super::starvation::starvation;
+use crate::contract::{Contract, Digest, Protocol, Reason, departure};
 use crate::runtime::{Cause, Failure};
 
 /// How many versions of a protocol may meet in one session.
@@ -68,7 +71,7 @@ impl<'a> Roster<'a> {
     /// The error says what the peer that announced `member` did wrong.
     pub fn add_member(&mut self, member: Member) -> Result<(), String> {
         let Member { role, hash } = &member;
-        if self.version(*hash).and_then(|version| version.protocol.role(role)).is_none() {
+        if self.contract(&member).is_none() {
             return Err(format!("it announced {role:.80}, but no contract for it under {hash}"));
         }
         match self.hashes.get(role) {
@@ -85,7 +88,7 @@ impl<'a> Roster<'a> {
 
     /// Whether some version has all the roles that it needs, and they all fit it.
     pub fn is_safe(&self) -> bool {
-        self.versions.iter().any(|version| version.misfit.is_none() && version.absent.is_empty())
+        self.versions.iter().any(Version::suits_all)
     }
 
     /// Whether a role that is still to come could bring a version that suits everyone.
@@ -132,18 +135,55 @@ impl<'a> Roster<'a> {
                 absent.remove(&member.role);
                 *judged += 1;
             }
+            if self.versions[at].suits_all() {
+                self.versions[at].misfit = self.starver(&self.versions[at]);
+            }
         }
     }
 
     fn misfit(&self, member: &Member, version: &Version<'_>) -> Option<String> {
-        if member.hash == version.hash {
+        let (role, own) = (&member.role, self.version(member.hash)?);
+        if own.hash == version.hash {
             return None;
         }
-        let actual = self.version(member.hash).and_then(|own| own.protocol.role(&member.role));
-        match actual.zip(version.protocol.role(&member.role)) {
-            Some((actual, expected)) => departure(actual, expected).map(|why| why.to_string()),
-            None => Some(format!("that has no role {}", member.role)),
+        let Some(expected) = version.protocol.role(role) else {
+            return Some(format!("that has no role {role}"));
+        };
+        let (room, needed) = (own.protocol.queue_bound, version.protocol.queue_bound);
+        if let Some(departure) = departure(self.contract(member)?, expected) {
+            Some(departure.to_string())
+        } else if let Some(peer) = own.peers(role).find(|peer| !version.connects(role, peer)) {
+            Some(format!("it waits for {peer} to connect, which does not talk to it there"))
+        } else if let Some(peer) = version.peers(role).find(|peer| !own.connects(role, peer)) {
+            Some(format!("it does not connect to {peer}, which waits for it there"))
+        } else {
+            (room < needed).then(|| format!("its queues hold {room}, and must hold {needed}"))
         }
+    }
+
+    /// A member that lacks a send of `version`, if the members can starve one another.
+    fn starver(&self, version: &Version<'_>) -> Option<(Member, String)> {
+        let others = self.members.iter().filter(|member| member.hash != version.hash);
+        let lacking = others.filter_map(|member| {
+            let expected = version.protocol.role(&member.role)?;
+            Some((member, departure(expected, self.contract(member)?)?.reason))
+        });
+        // Every role should blame the same member, whatever order it heard of them in.
+        let (member, reason) = lacking.min_by_key(|(member, reason)| {
+            (!matches!(reason, Reason::ExtraSend(_)), &member.role)
+        })?;
+        let mut roles: Vec<_> = self.members.iter().filter_map(|m| self.contract(m)).collect();
+        roles.sort_by_key(|contract| &contract.role);
+        let outcome = starvation(&roles, version.protocol.queue_bound)?;
+        let lack = match reason {
+            Reason::ExtraSend(step) => format!("the send {step}"),
+            _ => "a step".into(),
+        };
+        Some((member.clone(), format!("it lacks {lack}, so {outcome}")))
+    }
+
+    fn contract(&self, member: &Member) -> Option<&Contract> {
+        self.version(member.hash)?.protocol.role(&member.role)
     }
 }
 
@@ -161,6 +201,10 @@ impl<'a> Version<'a> {
         }
         let hash = protocol.hash();
         Self { hash, protocol, peers, judged: 0, absent: HashSet::new(), misfit: None }
+    }
+
+    fn suits_all(&self) -> bool {
+        self.misfit.is_none() && self.absent.is_empty()
     }
 
     pub fn peers(&self, role: &str) -> impl Iterator<Item = &str> {
