@@ -18,7 +18,7 @@ pub struct Limits {
     pub effort: usize,
     /// Unread messages in one queue, when a `system` is explored.
     pub queue: usize,
-    /// Parts of an SVG picture: its boxes, its labels, and each layer that an arrow passes.
+    /// Parts of a picture: boxes, lines of labels and, in SVG, each layer that an arrow passes.
     pub picture: usize,
 }
 

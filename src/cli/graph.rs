@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use mpst::draw::{self, Picture};
+use mpst::draw::{Format, Picture, Refusal, View};
+use mpst::limits::Limit;
+use mpst::source::Span;
 
 use super::input::{self, Input};
 use super::{Failure, Outcome, output};
@@ -27,31 +29,10 @@ pub struct Args {
     #[arg(long)]
     protocol: Option<String>,
     /// The language of the picture
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value = "svg")]
     format: Format,
     #[command(flatten)]
     input: Input,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum View {
-    /// The messages in order, with their choices, loops and calls
-    Sequence,
-    /// The state machine of the protocol, or of one role
-    States,
-    /// Who sends what to whom
-    Roles,
-}
-
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Format {
-    /// A finished image
-    #[default]
-    Svg,
-    /// For Markdown on a code host
-    Mermaid,
-    /// For Graphviz
-    Dot,
 }
 
 impl Args {
@@ -63,27 +44,20 @@ impl Args {
             None => None,
         };
         let is_global = protocol.graph.is_some() && role.is_none();
-        let picture =
-            match self.view.unwrap_or(if is_global { View::Sequence } else { View::States }) {
-                View::Sequence => Picture::sequence(analysis, protocol, role).ok_or_else(|| {
-                    Failure::Trouble(format!(
-                        "{} is made of local types, which give no one order of messages; \
-                     draw it with `--view states` or `--view roles`",
-                        protocol.name
-                    ))
-                })?,
-                View::States => Picture::states(protocol, role),
-                View::Roles => Picture::roles(protocol, role),
-            };
-        let format = match self.format {
-            Format::Svg => draw::Format::Svg,
-            Format::Mermaid => draw::Format::Mermaid,
-            Format::Dot => draw::Format::Dot,
-        };
-        match picture.render(format, &self.input.options().limits) {
+        let view = self.view.unwrap_or(if is_global { View::Sequence } else { View::States });
+        let picture = Picture { protocol, view, role, format: self.format };
+        let limits = self.input.options().limits;
+        match picture.draw(analysis, &limits) {
             Ok(text) => output::print(&text),
-            Err(refusal) => {
-                output::tell(&output::draw(&[*refusal], analysis.sources()));
+            Err(refusal @ Refusal::NoOrder) => Err(Failure::Trouble(format!(
+                "{} has no sequence diagram: {refusal}; use `--view states` or `--view roles`",
+                protocol.name
+            ))),
+            Err(Refusal::TooLarge) => {
+                let error = limits.refuse(Limit::Picture, Span::at(protocol.span.start));
+                let error =
+                    error.help("draw one `--role`, or raise the limit with `--max-picture`");
+                output::tell(&output::draw(&[error], analysis.sources()));
                 Err(Failure::Findings)
             }
         }

@@ -39,7 +39,7 @@ pub struct Input {
     /// Unread messages in one queue of a system
     #[arg(long, value_name = "N", default_value_t = Limits::default().queue, help_heading = "Limits")]
     max_queue: usize,
-    /// Parts of an SVG picture
+    /// Boxes, labels and lines in a picture
     #[arg(long, value_name = "N", default_value_t = Limits::default().picture, help_heading = "Limits")]
     max_picture: usize,
 }

@@ -10,18 +10,19 @@ use rustc_hash::FxHashMap;
 use super::arrange::arrange;
 use super::graph::{Graph, Kind};
 use super::scene::{Line, MARGIN, Plate, Point, Scene, Stroke, Style};
+use super::text::Text;
+use super::{Refusal, Room};
 use crate::automaton::Rows;
-use crate::limits::Limit;
 
 /// Half the width of the turn in an arrow from a node to itself.
 const TURN: i64 = 14;
 /// The room for one arrow at a node.
 const PORT: i64 = 18;
 /// More arrows than this to one node merge on their way.
-const MOST_APART: usize = 4;
+const MOST_APART: usize = 8;
 
-pub fn scene(graph: &Graph, most_cells: usize) -> Result<Scene, Limit> {
-    let mut grid = Grid::new(graph, most_cells)?;
+pub fn scene(graph: &Graph, room: &mut Room) -> Result<Scene, Refusal> {
+    let mut grid = Grid::new(graph, room)?;
     let layers: Vec<_> = grid.cells.iter().map(|cell| cell.layer).collect();
     let widths: Vec<_> = grid.cells.iter().map(|cell| cell.plate.width).collect();
     let xs = arrange(&layers, &widths, &grid.links);
@@ -68,10 +69,7 @@ struct Grid {
 }
 
 impl Grid {
-    fn new(graph: &Graph, most_cells: usize) -> Result<Self, Limit> {
-        if graph.nodes.len() + graph.arrows.len() > most_cells {
-            return Err(Limit::Picture);
-        }
+    fn new(graph: &Graph, room: &mut Room) -> Result<Self, Refusal> {
         let cells = graph.nodes.iter().zip(ranks(graph)).map(|(node, rank)| {
             let style = match node.kind {
                 Kind::Start => Style::Start,
@@ -98,14 +96,12 @@ impl Grid {
                     grid.links.push((last, known));
                     break;
                 }
-                let plate = Plate::around(&Default::default(), Style::Label);
+                let plate = Plate::around(&Text::default(), Style::Label);
+                room.take(&plate.text)?;
                 last = grid.extend(last, Cell { plate, layer, is_loop });
                 if arriving[arrow.to].len() > MOST_APART {
                     shared.insert((arrow.to, layer), last);
                 }
-            }
-            if grid.cells.len() > most_cells {
-                return Err(Limit::Picture);
             }
         }
         grid.widen(graph.nodes.len());

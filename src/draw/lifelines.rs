@@ -67,8 +67,8 @@ fn caption(row: &Row) -> Option<Plate> {
     let tag = match row {
         Row::Message { .. } | Row::Close => return None,
         Row::Note(text) => return Some(Plate::around(text, Style::Note)),
-        Row::Open(Frame::Choice, role) => role.after(&["choice at "]),
-        Row::Open(Frame::Loop, name) => name.after(&["loop "]),
+        Row::Open(Frame::Choice, role) => Text::join(&["choice at ", role.as_str()]),
+        Row::Open(Frame::Loop, name) => Text::join(&["loop ", name.as_str()]),
         Row::Open(Frame::Call, call) => call.clone(),
         Row::Or => Text::new("or"),
     };

@@ -4,12 +4,13 @@
 //! those out themselves. For SVG, `lifelines` and `layers` place them in a `Scene`.
 //!
 //! ```
-//! use mpst::draw::{Format, Picture};
+//! use mpst::draw::{Format, Picture, View};
 //!
 //! let analysis = mpst::Analysis::of_text("ask.proto", "A → B: Request. B → A: Response");
 //! let protocol = &analysis.verified().expect("it is coherent")[0];
-//! let text = Picture::roles(protocol, None).render(Format::Mermaid, &Default::default());
-//! assert!(text.expect("only SVG has a limit").starts_with("flowchart"));
+//! let picture = Picture { protocol, view: View::Roles, role: None, format: Format::Mermaid };
+//! let text = picture.draw(&analysis, &Default::default()).expect("it is small");
+//! assert!(text.starts_with("flowchart"));
 //! ```
 
 mod arrange;
@@ -27,100 +28,94 @@ use sequence::{Frame, Row, Sequence};
 use text::Text;
 
 use crate::Analysis;
-use crate::diagnostic::Diagnostic;
-use crate::limits::{Limit, Limits};
+use crate::limits::Limits;
 use crate::model::{Protocol, RoleId};
-use crate::source::Span;
 
-/// One view of a protocol, ready to be written in any [`Format`].
-#[derive(Debug)]
-pub struct Picture {
-    title: Text,
-    span: Span,
-    view: View,
+/// What to draw, and how.
+#[derive(Clone, Copy, Debug)]
+pub struct Picture<'a> {
+    /// Its subject.
+    pub protocol: &'a Protocol,
+    /// Which side of the protocol it shows.
+    pub view: View,
+    /// Shows only what this role sends and receives.
+    pub role: Option<RoleId>,
+    /// Its language.
+    pub format: Format,
 }
 
-#[derive(Debug)]
-enum View {
-    Sequence(Sequence),
-    States(Graph),
-    Roles(Graph),
+/// A way to look at a protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+pub enum View {
+    /// The messages in order, with their choices, loops and calls.
+    Sequence,
+    /// The state machine of the protocol, or of one role.
+    States,
+    /// Who sends what to whom.
+    Roles,
 }
 
 /// A language for pictures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub enum Format {
     /// A finished image.
     Svg,
-    /// What code hosts render in Markdown.
+    /// For Markdown on a code host.
     Mermaid,
-    /// Input for Graphviz.
+    /// For Graphviz.
     Dot,
 }
 
-impl Picture {
-    /// The messages in the order of the source, or only those of `role`. A protocol that is made of
-    /// local types has no such order, and gives `None`.
-    pub fn sequence(
-        analysis: &Analysis,
-        protocol: &Protocol,
-        role: Option<RoleId>,
-    ) -> Option<Self> {
-        let sequence = Sequence::new(analysis.trees(), protocol, role)?;
-        Some(Self::new(protocol, role, View::Sequence(sequence)))
-    }
+/// Why there is no picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// [`View::Sequence`] was asked of a protocol that has no global type.
+    #[error("local types give no one order of messages")]
+    NoOrder,
+    /// It would go past [`Limits::picture`].
+    #[error("the picture has too many parts")]
+    TooLarge,
+}
 
-    /// The state machine of `role`, or else of the protocol. For a protocol that is made of local
-    /// types, that is each role's machine side by side.
-    pub fn states(protocol: &Protocol, role: Option<RoleId>) -> Self {
-        Self::new(protocol, role, View::States(Graph::states(protocol, role)))
-    }
-
-    /// Who sends what to whom, or only to and from `role`.
-    pub fn roles(protocol: &Protocol, role: Option<RoleId>) -> Self {
-        Self::new(protocol, role, View::Roles(Graph::roles(protocol, role)))
-    }
-
-    /// The picture as text. Only SVG can be refused, for going past [`Limits::picture`].
-    pub fn render(&self, format: Format, limits: &Limits) -> Result<String, Box<Diagnostic>> {
-        let title = &self.title;
-        let mut text = match (format, &self.view) {
-            (Format::Svg, _) => {
-                let refusal = |limit| Box::new(limits.refuse(limit, Span::at(self.span.start)));
-                Svg { title, scene: self.scene(limits.picture).map_err(refusal)? }.to_string()
-            }
-            (Format::Mermaid, View::Sequence(sequence)) => MermaidSequence { sequence }.to_string(),
-            (Format::Mermaid, View::States(graph)) => MermaidStates { graph }.to_string(),
-            (Format::Mermaid, View::Roles(graph)) => MermaidRoles { graph }.to_string(),
-            (Format::Dot, View::Sequence(sequence)) => {
-                DotScene { title, scene: lifelines::scene(sequence) }.to_string()
-            }
-            (Format::Dot, View::States(graph) | View::Roles(graph)) => {
-                DotGraph { title, graph }.to_string()
-            }
-        };
-        text.push('\n');
-        Ok(text)
-    }
-
-    fn new(protocol: &Protocol, role: Option<RoleId>, view: View) -> Self {
-        let title = match role {
-            Some(role) => {
-                Text::new(format_args!("{} in {}", protocol.role(role).name, protocol.name))
-            }
+impl Picture<'_> {
+    /// The picture as text. `analysis` is the one that verified the protocol.
+    pub fn draw(self, analysis: &Analysis, limits: &Limits) -> Result<String, Refusal> {
+        let Self { protocol, view, role, format } = self;
+        let room = &mut Room(limits.picture);
+        let title = &match role.map(|role| &protocol.role(role).name) {
+            Some(role) => Text::new(format_args!("{role} in {}", protocol.name)),
             None => Text::new(&protocol.name),
         };
-        Self { title, span: protocol.span, view }
-    }
-
-    fn scene(&self, most_parts: usize) -> Result<Scene, Limit> {
-        match &self.view {
-            View::Sequence(Sequence { roles, rows }) if roles.len() + rows.len() > most_parts => {
-                Err(Limit::Picture)
+        let text = if view == View::Sequence {
+            let sequence = &Sequence::new(analysis.trees(), protocol, role, room)?;
+            match format {
+                Format::Svg => Svg { title, scene: lifelines::scene(sequence) }.to_string(),
+                Format::Mermaid => MermaidSequence { sequence }.to_string(),
+                Format::Dot => DotScene { title, scene: lifelines::scene(sequence) }.to_string(),
             }
-            View::Sequence(sequence) => Ok(lifelines::scene(sequence)),
-            View::States(graph) | View::Roles(graph) => layers::scene(graph, most_parts),
-        }
+        } else {
+            let build = if view == View::States { Graph::states } else { Graph::roles };
+            let graph = &build(protocol, role, room)?;
+            match format {
+                Format::Svg => Svg { title, scene: layers::scene(graph, room)? }.to_string(),
+                Format::Mermaid if view == View::States => MermaidStates { graph }.to_string(),
+                Format::Mermaid => MermaidRoles { graph }.to_string(),
+                Format::Dot => DotGraph { title, graph }.to_string(),
+            }
+        };
+        Ok(text + "\n")
+    }
+}
+
+/// What is left of [`Limits::picture`]. A part is paid for as it is made, so a refusal is quick.
+struct Room(usize);
+
+impl Room {
+    fn take(&mut self, text: &Text) -> Result<(), Refusal> {
+        self.0 = self.0.checked_sub(text.parts()).ok_or(Refusal::TooLarge)?;
+        Ok(())
     }
 }
 

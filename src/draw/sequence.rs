@@ -1,7 +1,7 @@
 //! A global type as the rows of a sequence diagram, in the order and the shape of its source.
 //!
-//! A called protocol is drawn where it is first called, and only named after that, so the rows
-//! stay linear in the source.
+//! A called protocol is drawn once for each list of roles that it is given, and only named after
+//! that, so recursion ends.
 
 use std::fmt::{self, Display};
 use std::rc::Rc;
@@ -9,18 +9,17 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::text::Text;
+use super::{Refusal, Room};
 use crate::limits::descend;
 use crate::model::{Protocol, RoleId};
 use crate::syntax::ast::{self, File, Handover, ItemKind, Message, Name, Route, Step, StepKind};
 use crate::syntax::spell_label;
 
-#[derive(Debug)]
 pub struct Sequence {
     pub roles: Vec<Text>,
     pub rows: Vec<Row>,
 }
 
-#[derive(Debug)]
 pub enum Row {
     Message {
         from: usize,
@@ -36,7 +35,7 @@ pub enum Row {
     Note(Text),
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub enum Frame {
     Choice,
     Loop,
@@ -44,31 +43,39 @@ pub enum Frame {
 }
 
 impl Sequence {
-    pub fn new(trees: &[File], protocol: &Protocol, only: Option<RoleId>) -> Option<Self> {
-        protocol.graph.as_ref()?;
+    pub fn new(
+        trees: &[File],
+        protocol: &Protocol,
+        only: Option<RoleId>,
+        room: &mut Room,
+    ) -> Result<Self, Refusal> {
         let items = trees.iter().flat_map(|file| &file.items);
         let declared = items.filter_map(|item| match &item.kind {
-            ItemKind::Protocol(protocol) => Some((protocol.name.text.as_str(), (protocol, false))),
+            ItemKind::Protocol(protocol) => Some((protocol.name.text.as_str(), protocol)),
             _ => None,
         });
         let mut walk = Walk {
             declared: declared.collect(),
+            drawn: FxHashSet::default(),
             roles: protocol.roles.iter().map(|role| Text::new(&role.name)).collect(),
             only: only.map(RoleId::index),
+            room,
             tasks: Vec::new(),
             frames: Vec::new(),
             filled: 0,
             rows: Vec::new(),
         };
-        let (root, is_drawn) = walk.declared.get_mut(protocol.name.as_str())?;
-        *is_drawn = true;
+        let name = protocol.name.as_str();
+        let root = protocol.graph.as_ref().and_then(|_| walk.declared.get(name).copied());
+        let root = root.ok_or(Refusal::NoOrder)?;
+        walk.roles.iter().try_for_each(|role| walk.room.take(role))?;
+        walk.drawn.insert((name, (0..protocol.roles.len()).collect()));
         let columns = protocol.roles.iter().map(|role| role.name.as_str()).zip(0..).collect();
-        let (root, end) = (*root, Text::new("End"));
-        walk.enter(root, Cast { columns, end });
+        walk.enter(root, Cast { columns, end: Text::new("End") });
         while let Some(task) = walk.tasks.pop() {
             walk.run(task)?;
         }
-        Some(Self { roles: walk.roles, rows: walk.rows })
+        Ok(Self { roles: walk.roles, rows: walk.rows })
     }
 }
 
@@ -87,10 +94,12 @@ enum Task<'a> {
 }
 
 struct Walk<'a> {
-    /// Each protocol, and whether it has been drawn.
-    declared: FxHashMap<&'a str, (&'a ast::Protocol, bool)>,
+    declared: FxHashMap<&'a str, &'a ast::Protocol>,
+    /// Each call so far, with the columns of its roles.
+    drawn: FxHashSet<(&'a str, Vec<usize>)>,
     roles: Vec<Text>,
     only: Option<usize>,
+    room: &'a mut Room,
     tasks: Vec<Task<'a>>,
     /// The first row of each open frame.
     frames: Vec<usize>,
@@ -99,58 +108,64 @@ struct Walk<'a> {
     rows: Vec<Row>,
 }
 
-// Names are resolved in a verified protocol, so none of these gives `None` for one.
 impl<'a> Walk<'a> {
-    fn run(&mut self, task: Task<'a>) -> Option<()> {
+    fn run(&mut self, task: Task<'a>) -> Result<(), Refusal> {
         match task {
             Task::Steps([], _) => {}
             Task::Steps([step, rest @ ..], cast) => self.step(step, rest, &cast)?,
             Task::Send(route, message, cast) => self.send(route, message, &cast)?,
-            Task::Or => self.rows.push(Row::Or),
-            Task::Close => match self.frames.pop()? {
-                top if top >= self.filled => self.rows.truncate(top),
+            Task::Or => self.add(Row::Or)?,
+            Task::Close => match self.frames.pop() {
+                Some(top) if top >= self.filled => self.rows.truncate(top),
                 _ => self.rows.push(Row::Close),
             },
         }
-        Some(())
+        Ok(())
     }
 
-    fn step(&mut self, step: &'a Step, rest: &'a [Step], cast: &Rc<Cast<'a>>) -> Option<()> {
+    fn step(
+        &mut self,
+        step: &'a Step,
+        rest: &'a [Step],
+        cast: &Rc<Cast<'a>>,
+    ) -> Result<(), Refusal> {
         let steps = |steps| Task::Steps(steps, cast.clone());
         if let StepKind::Loop(name) = &step.kind {
-            self.open(Frame::Loop, Text::new(&name.text));
+            self.add(Row::Open(Frame::Loop, Text::new(&name.text)))?;
         }
         self.tasks.push(steps(rest));
         match &step.kind {
-            StepKind::Send(route, message) => self.send(route, message, cast)?,
+            StepKind::Send(route, message) => self.send(route, message, cast),
             StepKind::Branch(route, arms) => {
                 let branches = arms.iter().map(|arm| {
                     let body = arm.body.as_ref().map_or(&[][..], |body| &body.steps);
                     [steps(body), Task::Send(route, &arm.message, cast.clone())]
                 });
-                self.choice(cast.column(&route.from)?, branches);
+                self.choice(cast.column(&route.from), branches)
             }
             StepKind::Choice(at, branches) => {
-                self.choice(cast.column(at)?, branches.iter().map(|block| [steps(&block.steps)]));
+                self.choice(cast.column(at), branches.iter().map(|block| [steps(&block.steps)]))
             }
-            StepKind::Group(block) => self.tasks.push(steps(&block.steps)),
-            StepKind::Loop(_) => {}
+            StepKind::Group(block) => {
+                self.tasks.push(steps(&block.steps));
+                Ok(())
+            }
+            StepKind::Loop(_) => Ok(()),
             StepKind::Jump(name) => self.note(Text::new(format_args!("repeat {}", name.text))),
-            StepKind::Call(name, roles) => self.call(name, roles, cast)?,
+            StepKind::Call(name, roles) => self.call(name, roles, cast),
             StepKind::End => self.note(cast.end.clone()),
         }
-        Some(())
     }
 
-    fn send(&mut self, route: &Route, message: &Message, cast: &Cast) -> Option<()> {
-        let (from, text) = (cast.column(&route.from)?, label(message));
-        for to in &route.to {
-            let to = cast.column(to)?;
-            if self.only.is_none_or(|role| role == from || role == to) {
-                self.fill(Row::Message { from, to, text: text.clone() });
+    fn send(&mut self, route: &Route, message: &Message, cast: &Cast) -> Result<(), Refusal> {
+        let (from, mut text) = (cast.column(&route.from), None);
+        for to in route.to.iter().map(|to| cast.column(to)) {
+            if self.is_shown(&[from, to]) {
+                let text = text.get_or_insert_with(|| label(message)).clone();
+                self.add(Row::Message { from, to, text })?;
             }
         }
-        Some(())
+        Ok(())
     }
 
     /// Each branch lists its tasks last first.
@@ -158,72 +173,72 @@ impl<'a> Walk<'a> {
         &mut self,
         at: usize,
         branches: impl DoubleEndedIterator<Item = [Task<'a>; N]> + ExactSizeIterator,
-    ) {
+    ) -> Result<(), Refusal> {
         if branches.len() > 1 {
-            self.open(Frame::Choice, self.roles[at].clone());
+            self.add(Row::Open(Frame::Choice, self.roles[at].clone()))?;
         }
         for (index, branch) in branches.enumerate().rev() {
             self.tasks.extend(branch.into_iter().chain((index > 0).then_some(Task::Or)));
         }
+        Ok(())
     }
 
-    fn call(&mut self, name: &Name, roles: &[Name], cast: &Cast) -> Option<()> {
-        let columns: Vec<_> = roles.iter().map(|role| cast.column(role)).collect::<Option<_>>()?;
+    fn call(&mut self, name: &'a Name, roles: &[Name], cast: &Cast) -> Result<(), Refusal> {
+        let columns: Vec<_> = roles.iter().map(|role| cast.column(role)).collect();
+        if !self.is_shown(&columns) {
+            return Ok(());
+        }
         let arguments = commas(&columns, |&column| self.roles[column].as_str()).to_string();
         let call = Text::new(format_args!("do {}({arguments})", name.text));
-        let (callee, is_drawn) = self.declared.get_mut(name.text.as_str())?;
-        let callee = *callee;
-        if std::mem::replace(is_drawn, true) {
-            self.note(Text::new(format_args!("{}, as above", call.as_str())));
-        } else {
-            self.open(Frame::Call, call);
-            let columns = parameters(callee).into_iter().zip(columns).collect();
-            let end = Text::new(format_args!("End of {}", name.text));
-            self.enter(callee, Cast { columns, end });
+        if !self.drawn.insert((&name.text, columns.clone())) {
+            return self.note(Text::join(&[call.as_str(), " again"]));
         }
-        Some(())
+        self.add(Row::Open(Frame::Call, call))?;
+        let callee = self.declared[name.text.as_str()];
+        let columns = callee.role_names().map(|role| role.text.as_str()).zip(columns).collect();
+        self.enter(callee, Cast { columns, end: Text::new(format_args!("End of {}", name.text)) });
+        Ok(())
     }
 
     fn enter(&mut self, protocol: &'a ast::Protocol, cast: Cast<'a>) {
-        let steps = match protocol.body.steps.as_slice() {
-            [steps @ .., Step { kind: StepKind::End, .. }] | steps => steps,
-        };
+        let ([steps @ .., Step { kind: StepKind::End, .. }] | steps) = &*protocol.body.steps;
         self.tasks.push(Task::Steps(steps, Rc::new(cast)));
     }
 
-    /// The frame holds the tasks that are added from now on.
-    fn open(&mut self, frame: Frame, text: Text) {
-        self.frames.push(self.rows.len());
-        self.rows.push(Row::Open(frame, text));
-        self.tasks.push(Task::Close);
+    fn is_shown(&self, columns: &[usize]) -> bool {
+        columns.iter().any(|&column| self.only.is_none_or(|only| only == column))
     }
 
-    fn note(&mut self, text: Text) {
-        if !self.roles.is_empty() {
-            self.fill(Row::Note(text));
-        }
+    /// Mermaid has nowhere to put a note if there are no roles.
+    fn note(&mut self, text: Text) -> Result<(), Refusal> {
+        if self.roles.is_empty() { Ok(()) } else { self.add(Row::Note(text)) }
     }
 
-    fn fill(&mut self, row: Row) {
+    /// A frame that this opens holds the tasks that are added from now on.
+    fn add(&mut self, row: Row) -> Result<(), Refusal> {
+        let text = match &row {
+            Row::Open(_, text) => {
+                self.frames.push(self.rows.len());
+                self.tasks.push(Task::Close);
+                text
+            }
+            Row::Message { text, .. } | Row::Note(text) => {
+                self.filled = self.rows.len() + 1;
+                text
+            }
+            Row::Or | Row::Close => &Text::default(),
+        };
+        self.room.take(text)?;
         self.rows.push(row);
-        self.filled = self.rows.len();
+        Ok(())
     }
 }
 
 impl Cast<'_> {
-    fn column(&self, role: &Name) -> Option<usize> {
-        self.columns.get(role.text.as_str()).copied()
+    /// In a verified protocol, every role has one.
+    fn column(&self, role: &Name) -> usize {
+        self.columns[role.text.as_str()]
     }
-}
-
-/// The roles that a call gives, in order.
-fn parameters(protocol: &ast::Protocol) -> Vec<&str> {
-    let mut seen = FxHashSet::default();
-    protocol
-        .role_mentions()
-        .map(|role| role.text.as_str())
-        .filter(|&role| seen.insert(role))
-        .collect()
 }
 
 /// The message, with a line below it for each capability that goes with it.

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
-use smol_str::SmolStr;
+use smol_str::{SmolStr, ToSmolStr};
 use unicode_width::UnicodeWidthChar;
 
 use crate::report::plain;
@@ -17,17 +17,17 @@ const WRAP: usize = 44;
 const LONGEST: usize = 500;
 
 /// Lines without control characters. It is cheap to clone.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Text(SmolStr);
 
 impl Text {
     pub fn new(words: impl Display) -> Self {
-        let mut words = words.to_string();
-        if let Some((cut, _)) = words.char_indices().nth(LONGEST) {
-            words.replace_range(cut.., "…");
-        }
+        let mut words = words.to_smolstr();
         if words.len() <= WRAP && words.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
-            return Self(words.into());
+            return Self(words);
+        }
+        if let Some((cut, _)) = words.char_indices().nth(LONGEST) {
+            words = SmolStr::from_iter([&words[..cut], "…"]);
         }
         // XML cannot hold the last two in any form.
         let words = plain(&words)
@@ -50,9 +50,14 @@ impl Text {
         Self(lines.skip(1).collect())
     }
 
-    /// `prefix`, which is on one line, and then this.
-    pub fn after(&self, prefix: &[&str]) -> Self {
-        Self(prefix.iter().copied().chain([self.as_str()]).collect())
+    /// Pieces of texts, and words of our own, side by side.
+    pub fn join(pieces: &[&str]) -> Self {
+        Self(pieces.iter().copied().collect())
+    }
+
+    /// What it counts for against the limit on a picture, which so bounds the output too.
+    pub fn parts(&self) -> usize {
+        1 + self.0.len() / WRAP
     }
 
     pub fn as_str(&self) -> &str {

@@ -327,6 +327,12 @@ pub enum Literal {
 }
 
 impl Protocol {
+    /// The first mention of each of its roles, in the order in which a call gives them.
+    pub fn role_names(&self) -> impl Iterator<Item = &Name> {
+        let mut seen = rustc_hash::FxHashSet::default();
+        self.role_mentions().filter(move |role| seen.insert(&role.text))
+    }
+
     /// Every place where it names a role, in order, the role list first.
     pub fn role_mentions(&self) -> impl Iterator<Item = &Name> {
         let listed = self.roles.iter().flatten().map(|party| &party.name);
