@@ -70,10 +70,14 @@ impl<'a> Loader<'a> {
     pub fn import(&mut self, candidates: &[PathBuf], span: Span) -> Option<usize> {
         for path in candidates {
             if let Some(&known) = self.seen.get(&self.files.identity(path)) {
-                return known;
+                return known.inspect(|&index| self.sources.link(span, index));
             }
             match self.files.read(path, self.options.limits.file_size) {
-                Ok(bytes) => return self.add(path.clone(), bytes),
+                Ok(bytes) => {
+                    let added = self.add(path.clone(), bytes);
+                    self.sources.link(span, self.sources.files().len() - 1);
+                    return added;
+                }
                 Err(error) if error.kind() == ErrorKind::NotFound => {}
                 Err(error) => {
                     let message = format!("cannot read {}: {error}", path.display());

@@ -50,8 +50,19 @@ impl Sources {
     /// Adds a file.
     pub fn add(&mut self, path: PathBuf, text: String) -> &Source {
         let base = self.files.last().map_or(0, |last| last.span().end + 1);
-        self.files.push(Source { path, text, base, line_starts: OnceLock::new() });
+        self.files.push(Source {
+            path,
+            text,
+            base,
+            imports: Vec::new(),
+            line_starts: OnceLock::new(),
+        });
         &self.files[self.files.len() - 1]
+    }
+
+    /// Records that the import at `span` names the file at `index`.
+    pub(crate) fn link(&mut self, span: Span, index: usize) {
+        self.files[index].imports.push(span);
     }
 
     /// Every file, the root first.
@@ -82,6 +93,7 @@ pub struct Source {
     path: PathBuf,
     text: String,
     base: u32,
+    imports: Vec<Span>,
     line_starts: OnceLock<Vec<usize>>,
 }
 
@@ -89,6 +101,11 @@ impl Source {
     /// The path as the user gave it.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// The imports that name this file. Unless it is the root, the first is in an earlier file.
+    pub fn imported_at(&self) -> &[Span] {
+        &self.imports
     }
 
     /// The whole text.

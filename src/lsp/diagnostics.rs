@@ -8,7 +8,6 @@ use mpst::source::Span;
 use serde_json::{Value, json};
 
 use super::lines::Range;
-use super::names;
 use super::view::View;
 
 /// What to show in the open file. Protocol Buffers shares `.proto`, and its files get nothing.
@@ -80,6 +79,8 @@ fn show(view: &View, found: &Diagnostic) -> Value {
 /// Where to show it in the open file. One that lies wholly in another file goes on the import.
 fn place(view: &View, found: &Diagnostic) -> Span {
     let labels = found.labels.iter().map(|&(span, _)| span);
-    let own = [found.span].into_iter().chain(labels).find(|&span| view.is_in_root(span));
-    own.or_else(|| names::import_towards(view, found.span)).unwrap_or_default()
+    let importer = |&span: &Span| view.analysis.sources().file(span).imported_at().first().copied();
+    let imports = std::iter::successors(importer(&found.span), importer);
+    let mut places = [found.span].into_iter().chain(labels).chain(imports);
+    places.find(|&span| view.is_in_root(span)).unwrap_or_default()
 }

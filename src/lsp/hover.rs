@@ -20,7 +20,7 @@ pub fn hover(view: &View, position: Position) -> Option<Value> {
             let code = fenced(view.analysis.sources().text(span));
             docs.map_or(code.clone(), |docs| format!("{docs}\n\n{code}"))
         }
-        Target::Place => return None,
+        Target::Loop => return None,
     };
     Some(
         json!({ "contents": { "kind": "markdown", "value": text }, "range": view.range(name.span) }),

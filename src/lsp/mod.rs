@@ -6,6 +6,7 @@
 
 mod diagnostics;
 mod hover;
+mod inbox;
 mod lines;
 mod names;
 mod outline;
@@ -15,9 +16,10 @@ mod wire;
 mod workspace;
 
 use std::io::{self, ErrorKind};
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
+use inbox::Inbox;
 use lines::{Position, Range};
 use mpst::Options;
 use serde::Deserialize;
@@ -29,6 +31,9 @@ use workspace::{Change, Workspace};
 
 /// The silence that ends a burst of edits.
 const LULL: Duration = Duration::from_millis(3);
+/// The editor sends each edit, and not the whole file again.
+const INCREMENTAL: u8 = 2;
+const PUBLISH: &str = "textDocument/publishDiagnostics";
 
 /// Whether the editor said `shutdown` before it left.
 pub enum Ending {
@@ -63,15 +68,10 @@ enum Phase {
 
 impl Server {
     fn run(&mut self) -> io::Result<()> {
-        let (sender, inbox) = channel();
-        std::thread::spawn(move || {
-            let mut input = io::stdin().lock();
-            std::iter::from_fn(|| wire::read(&mut input).transpose())
-                .try_for_each(|m| sender.send(m))
-        });
+        let mut inbox = Inbox::open();
         loop {
             let is_behind = self.phase == Phase::Serving && self.workspace.is_behind();
-            let message = match inbox.recv_timeout(if is_behind { LULL } else { Duration::MAX }) {
+            let message = match inbox.next(if is_behind { LULL } else { Duration::MAX }) {
                 Ok(message) => message?,
                 Err(RecvTimeoutError::Timeout) => {
                     self.workspace.next_to_publish().map_or(Ok(()), publish)?;
@@ -88,13 +88,13 @@ impl Server {
                     match self.notice(&method, params) {
                         Ok(reply) => reply.map_or(Ok(()), wire::write)?,
                         Err(error) => wire::write(wire::notification(
-                            "window/logMessage",
+                            "window/showMessage",
                             json!({ "type": 1, "message": format!("{method}: {}", error.message) }),
                         ))?,
                     }
                 }
                 Message::Notification { .. } | Message::Response => {}
-                Message::Malformed { id, error } => wire::respond(&id, Err(error))?,
+                Message::Refused { id, error } => wire::respond(&id, Err(error))?,
             }
         }
     }
@@ -107,7 +107,7 @@ impl Server {
                     "serverInfo": { "name": "mpst", "version": env!("CARGO_PKG_VERSION") },
                     "capabilities": {
                         "positionEncoding": "utf-16",
-                        "textDocumentSync": { "openClose": true, "change": 1, "save": true },
+                        "textDocumentSync": { "openClose": true, "change": INCREMENTAL, "save": true },
                         "hoverProvider": true,
                         "definitionProvider": true,
                         "documentSymbolProvider": true,
@@ -128,7 +128,7 @@ impl Server {
                 self.about(params, |view, At { position }| hover::hover(view, position))
             }
             (_, "textDocument/definition") => self.about(params, |view, At { position }| {
-                Some(view.location(names::at(view, position)?.definition))
+                Some(view.location(names::definition(view, position)?))
             }),
             (_, "textDocument/documentSymbol") => {
                 let symbols = &self.capabilities["textDocument"]["documentSymbol"];
@@ -168,11 +168,17 @@ impl Server {
             }
             "textDocument/didChange" => {
                 let version = document["version"].as_i64();
-                let (Named { uri }, Edited { content_changes }) =
-                    (serde_json::from_value(document)?, serde_json::from_value(params)?);
+                let (Ok(Named { uri }), Ok(Edited { content_changes })) =
+                    (serde_json::from_value(document), serde_json::from_value(params))
+                else {
+                    // Formatting a text that has fallen behind would undo the person's work.
+                    self.workspace.close_all();
+                    let message = "mpst could not read an edit; close and open your files again";
+                    return Err(Error::new(wire::INVALID_REQUEST, message));
+                };
                 self.workspace.edit(&uri, version, content_changes);
             }
-            "textDocument/didSave" => self.workspace.touch(&Named::deserialize(document)?.uri),
+            "textDocument/didSave" => self.workspace.save(&Named::deserialize(document)?.uri),
             "textDocument/didClose" => {
                 let Named { uri } = serde_json::from_value(document)?;
                 self.workspace.close(&uri);
@@ -202,8 +208,6 @@ impl Server {
         )
     }
 }
-
-const PUBLISH: &str = "textDocument/publishDiagnostics";
 
 fn publish(view: &View) -> io::Result<()> {
     let mut params = json!({ "uri": view.uri(), "diagnostics": diagnostics::all(view) });

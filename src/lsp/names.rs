@@ -1,10 +1,7 @@
 //! What the name under the cursor refers to. It goes by the syntax tree alone, so that it works in
 //! a file with errors.
 
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
-
-use mpst::source::{Source, Span};
+use mpst::source::Span;
 use mpst::syntax::ast::{
     Action, Definition, Field, Item, ItemKind, Local, Message, Name, Prefix, Protocol, Step,
     StepKind, System, Tail, Type,
@@ -12,12 +9,11 @@ use mpst::syntax::ast::{
 
 use super::lines::Position;
 use super::view::View;
-use super::workspace::identity;
 
 /// A name, and what it stands for.
 pub struct Reference<'a> {
     pub name: &'a Name,
-    /// The name in its definition, or the start of an imported file.
+    /// The name in its definition.
     pub definition: Span,
     pub target: Target<'a>,
 }
@@ -27,14 +23,22 @@ pub enum Target<'a> {
     Role(&'a Item),
     /// All of a declaration.
     Declaration(Span),
-    /// A loop or a file.
-    Place,
+    Loop,
 }
 
 pub fn at(view: &View, position: Position) -> Option<Reference<'_>> {
     let search = Search { view, cursor: view.span(position) };
     let mut around = view.items().filter(|item| item.span.contains(search.cursor));
     around.find_map(|item| search.item(item))
+}
+
+/// The name in its definition, or the start of an imported file.
+pub fn definition(view: &View, position: Position) -> Option<Span> {
+    let (cursor, mut files) = (view.span(position), view.analysis.sources().files().iter());
+    match files.find(|file| file.imported_at().iter().any(|import| import.contains(cursor))) {
+        Some(file) => Some(Span::at(file.span().start)),
+        None => Some(at(view, position)?.definition),
+    }
 }
 
 /// The name that an item declares.
@@ -50,34 +54,6 @@ pub fn declared(item: &Item) -> Option<&Name> {
     }
 }
 
-/// The import in the open file that brings in the file of `span`, directly or not.
-pub fn import_towards(view: &View, span: Span) -> Option<Span> {
-    let mut importers = HashMap::<_, Vec<_>>::new();
-    for item in view.items() {
-        if let ItemKind::Import(name) = &item.kind {
-            let files = imported(view, name).map(|file| importers.entry(file.span()).or_default());
-            files.into_iter().for_each(|imports| imports.push(name.span));
-        }
-    }
-    let (mut pending, mut seen) = (vec![span], HashSet::new());
-    while let Some(span) = pending.pop() {
-        let file = view.analysis.sources().file(span).span();
-        let imports = importers.get(&file).filter(|_| seen.insert(file)).into_iter().flatten();
-        if let Some(&own) = imports.clone().find(|&&import| view.is_in_root(import)) {
-            return Some(own);
-        }
-        pending.extend(imports);
-    }
-    None
-}
-
-fn imported<'a>(view: &'a View, name: &Name) -> Option<&'a Source> {
-    let sources = view.analysis.sources();
-    let beside = sources.file(name.span).path().parent();
-    let mut folders = beside.into_iter().chain(view.options.include.iter().map(Path::new));
-    folders.find_map(|folder| view.source(&identity(&folder.join(&name.text))))
-}
-
 /// Each method gives `None` unless the cursor is on a name that it can resolve.
 struct Search<'a> {
     view: &'a View,
@@ -89,10 +65,7 @@ type Found<'a> = Option<Reference<'a>>;
 impl<'a> Search<'a> {
     fn item(&self, item: &'a Item) -> Found<'a> {
         let inside = match &item.kind {
-            ItemKind::Import(name) => {
-                let definition = Span::at(imported(self.view, name)?.span().start);
-                Some(Reference { name, definition, target: Target::Place })
-            }
+            ItemKind::Import(_) => None,
             ItemKind::Record(_, fields) => self.fields(fields),
             ItemKind::Alias(_, ty) => self.ty(ty),
             ItemKind::Capability(_, entries) => entries.iter().find_map(|entry| {
@@ -211,7 +184,7 @@ impl<'a> Search<'a> {
     fn jump(&self, name: &'a Name, loops: &[&Name]) -> Found<'a> {
         let head =
             self.is_on(name).then_some(loops)?.iter().rfind(|head| head.text == name.text)?;
-        Some(Reference { name, definition: head.span, target: Target::Place })
+        Some(Reference { name, definition: head.span, target: Target::Loop })
     }
 
     fn message(&self, Message { label, payload, gifts, .. }: &'a Message) -> Found<'a> {

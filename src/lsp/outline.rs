@@ -73,13 +73,11 @@ fn outline(item: &Item) -> Option<(Symbol<'_>, Vec<Symbol<'_>>)> {
         ItemKind::Alias(name, _) => (name, Kind::Type, Vec::new()),
         ItemKind::Capability(name, _) => (name, Kind::Capability, Vec::new()),
         ItemKind::Protocol(protocol) => {
-            let mut seen = HashSet::new();
-            let roles = protocol.role_mentions().filter(|role| seen.insert(&role.text));
             let loops = protocol.body.walk().filter_map(|step| match &step.kind {
                 StepKind::Loop(name) => Some(part(name, Kind::Loop)),
                 _ => None,
             });
-            let parts = roles.map(|role| part(role, Kind::Role)).chain(loops);
+            let parts = protocol.role_names().map(|role| part(role, Kind::Role)).chain(loops);
             (&protocol.name, Kind::Protocol, parts.collect())
         }
         ItemKind::Definition(definition) => (&definition.name, Kind::Type, Vec::new()),

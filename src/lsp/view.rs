@@ -1,12 +1,12 @@
 //! An analysis as an editor sees it, with URIs and positions in place of spans.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
 
+use mpst::Analysis;
 use mpst::source::{Source, Span};
+use mpst::syntax::Notation;
 use mpst::syntax::ast::Item;
-use mpst::{Analysis, Options};
+use mpst::syntax::format::format;
 use serde_json::{Value, json};
 
 use super::lines::{Lines, Position, Range};
@@ -14,33 +14,19 @@ use super::lines::{Lines, Position, Range};
 pub struct View {
     pub analysis: Analysis,
     pub version: Option<i64>,
-    pub options: Options,
     /// The URI of each of the analysis's files, in order.
     files: Vec<(String, OnceCell<Lines>)>,
-    /// From a file's identity to its place in that order.
-    places: HashMap<PathBuf, usize>,
 }
 
 impl View {
-    pub fn new(
-        analysis: Analysis,
-        files: Vec<(PathBuf, String)>,
-        version: Option<i64>,
-        options: Options,
-    ) -> Self {
-        let split = |(place, (file, uri))| ((file, place), (uri, OnceCell::new()));
-        let (places, files) = files.into_iter().enumerate().map(split).unzip();
-        Self { analysis, version, options, files, places }
+    pub fn new(analysis: Analysis, uris: Vec<String>, version: Option<i64>) -> Self {
+        let files = uris.into_iter().map(|uri| (uri, OnceCell::new())).collect();
+        Self { analysis, version, files }
     }
 
     /// The open file.
     pub fn root(&self) -> &Source {
         &self.analysis.sources().files()[0]
-    }
-
-    /// The file with this identity, if it was read.
-    pub fn source(&self, file: &Path) -> Option<&Source> {
-        self.analysis.sources().files().get(*self.places.get(file)?)
     }
 
     pub fn is_in_root(&self, span: Span) -> bool {
@@ -54,9 +40,8 @@ impl View {
 
     /// The empty span at a position in the open file.
     pub fn span(&self, position: Position) -> Span {
-        let (source, _, lines) = self.file(Span::at(0));
-        let offset = lines.offset(source.text(), position);
-        source.span_of(offset..offset)
+        let offset = position.offset(self.root().text());
+        self.root().span_of(offset..offset)
     }
 
     pub fn uri(&self) -> &str {
@@ -80,8 +65,12 @@ impl View {
         json!({ "range": self.range(span), "newText": text })
     }
 
+    /// The edits that format the open file, unless it is Scribble or does not parse.
     pub fn formatted(&self) -> Option<Value> {
-        None
+        let (root, tree) = (self.root(), self.analysis.trees().first()?);
+        let is_native = Notation::of(root.path()) != Some(Notation::Scribble);
+        let text = is_native.then(|| format(root, tree, None)).flatten()?;
+        Some((text != root.text()).then(|| self.edit(root.span(), &text)).into_iter().collect())
     }
 
     fn file(&self, span: Span) -> (&Source, &str, &Lines) {

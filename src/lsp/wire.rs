@@ -10,12 +10,13 @@ pub const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;
 const INVALID_PARAMS: i32 = -32602;
 pub const NOT_INITIALIZED: i32 = -32002;
+pub const CANCELLED: i32 = -32800;
 
 pub enum Message {
     Request { id: Value, method: String, params: Value },
     Notification { method: String, params: Value },
     Response,
-    Malformed { id: Value, error: Error },
+    Refused { id: Value, error: Error },
 }
 
 #[derive(Serialize)]
@@ -60,8 +61,12 @@ pub fn read(input: &mut impl BufRead) -> io::Result<Option<Message>> {
 fn parse(bytes: &[u8]) -> Message {
     let mut message: Value = match serde_json::from_slice(bytes) {
         Ok(message) => message,
+        // The server has to know that it has missed an edit.
+        Err(_) if String::from_utf8_lossy(bytes).contains("/didChange\"") => {
+            json!({ "method": "textDocument/didChange" })
+        }
         Err(error) => {
-            return Message::Malformed { id: Value::Null, error: Error::new(PARSE_ERROR, error) };
+            return Message::Refused { id: Value::Null, error: Error::new(PARSE_ERROR, error) };
         }
     };
     let is_response = message.get("result").or(message.get("error")).is_some();
@@ -70,7 +75,7 @@ fn parse(bytes: &[u8]) -> Message {
         (Some(id), Some(Value::String(method)), params) => Message::Request { id, method, params },
         (None, Some(Value::String(method)), params) => Message::Notification { method, params },
         _ if is_response => Message::Response,
-        (id, ..) => Message::Malformed {
+        (id, ..) => Message::Refused {
             id: id.unwrap_or_default(),
             error: Error::new(INVALID_REQUEST, "a message is an object with a `method`"),
         },

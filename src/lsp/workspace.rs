@@ -10,7 +10,7 @@ use mpst::files::{Disk, Files};
 use mpst::{Analysis, Options};
 use serde::Deserialize;
 
-use super::lines::{Lines, Range};
+use super::lines::Range;
 use super::uri;
 use super::view::View;
 
@@ -64,8 +64,7 @@ impl Workspace {
             match range {
                 None => document.text = text,
                 Some(Range { start, end }) => {
-                    let lines = Lines::new(&document.text);
-                    let [start, end] = [start, end].map(|at| lines.offset(&document.text, at));
+                    let [start, end] = [start, end].map(|at| at.offset(&document.text));
                     document.text.replace_range(start..end.max(start), &text);
                 }
             }
@@ -75,9 +74,20 @@ impl Workspace {
         self.documents.insert(uri, document);
     }
 
+    /// Its imports may have changed on disk, which not every editor reports.
+    pub fn save(&mut self, uri: &str) {
+        if let Some(document) = self.documents.get_mut(uri).filter(|it| !it.imports.is_empty()) {
+            (document.view, document.is_published) = (None, false);
+        }
+    }
+
     pub fn close(&mut self, uri: &str) {
         self.documents.shift_remove(uri);
         self.touch(uri);
+    }
+
+    pub fn close_all(&mut self) {
+        self.documents.clear();
     }
 
     /// Marks the open files that import this one as stale.
@@ -112,13 +122,10 @@ impl Workspace {
             let analysis = Analysis::new(&document.path, bytes, &overlay, &self.options);
             let imported = analysis.sources().files()[1..].iter().map(|source| {
                 let file = identity(source.path());
-                let uri =
-                    self.find(&file).map_or_else(|| uri::from_path(&file), |(uri, _)| uri.clone());
-                (file, uri)
+                self.find(&file).map_or_else(|| uri::from_path(&file), |(uri, _)| uri.clone())
             });
-            let files =
-                [(identity(&document.path), uri.clone())].into_iter().chain(imported).collect();
-            let view = View::new(analysis, files, document.version, self.options.clone());
+            let uris = [uri.clone()].into_iter().chain(imported).collect();
+            let view = View::new(analysis, uris, document.version);
             let imports = overlay.asked.into_inner();
             let document = &mut self.documents[index];
             (document.view, document.imports) = (Some(view), imports);
@@ -132,7 +139,7 @@ impl Workspace {
 }
 
 /// One name for all the paths to a file, which may not have been saved yet.
-pub fn identity(path: &Path) -> PathBuf {
+fn identity(path: &Path) -> PathBuf {
     let unsaved = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     path.canonicalize().ok().or_else(unsaved).unwrap_or_else(|| path.into())
 }
