@@ -17,13 +17,14 @@ macro_rules! pages {
 
 /// Every page, by code.
 pub const PAGES: &[Page] = pages! {
-    "bad-call" "bad-type" "dead-code" "deadlock" "departure" "duplicate-label" "duplicate-name"
-    "empty-branch" "empty-capability" "empty-file" "empty-loop" "encoding" "hidden-choice"
-    "import" "inconclusive" "limit" "mixed-choice" "near-miss" "non-tail-call" "not-held"
-    "orphaned-send" "payload-clash" "protobuf" "race" "self-message" "starvation" "syntax"
-    "unexpected-message" "unknown-capability" "unknown-choice" "unknown-label" "unknown-loop"
-    "unknown-protocol" "unknown-role" "unknown-type" "unsupported" "unused-definition"
-    "unused-role" "wrong-chooser"
+    "ambiguous-binding" "bad-binding" "bad-call" "bad-type" "dead-code" "deadlock" "departure"
+    "duplicate-label" "duplicate-name" "empty-branch" "empty-capability" "empty-file"
+    "empty-loop" "encoding" "hidden-choice" "import" "inconclusive" "limit" "mixed-choice"
+    "near-miss" "no-error-branch" "non-tail-call" "not-held" "orphaned-send" "payload-clash"
+    "protobuf" "race" "self-message" "starvation" "syntax" "unbound-label" "unexpected-message"
+    "unknown-capability" "unknown-choice" "unknown-label" "unknown-loop" "unknown-protocol"
+    "unknown-role" "unknown-type" "unsupported" "unused-definition" "unused-role"
+    "wrong-chooser"
 };
 
 /// The page for `code`.

@@ -26,6 +26,8 @@
 
 #[cfg(any(feature = "build", feature = "runtime"))]
 pub mod contract;
+#[cfg(any(feature = "build", feature = "mcp"))]
+pub mod rpc;
 #[cfg(feature = "runtime")]
 pub mod runtime;
 
@@ -51,6 +53,8 @@ pub mod explain;
 pub mod files;
 #[cfg(feature = "build")]
 pub mod global;
+#[cfg(feature = "build")]
+pub mod guard;
 #[cfg(feature = "build")]
 mod id;
 #[cfg(feature = "build")]

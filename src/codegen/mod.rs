@@ -188,7 +188,8 @@ impl<'a> ProtocolModule<'a> {
         let (payloads, vocabulary) = (Payloads::new(self.source), &self.source.vocabulary);
         let message = |&id| (vocabulary.label_of(id).to_string(), payloads.of(id));
         let messages = self.messages.all.keys().map(message).collect();
-        Embedded { protocol: contract(self.source), state_names, messages, jsonrpc: None }
+        let jsonrpc = self.source.binding.as_ref().map(|rules| serde_json::json!(rules));
+        Embedded { protocol: contract(self.source), state_names, messages, jsonrpc }
     }
 }
 
