@@ -48,10 +48,13 @@ pub fn span<R: RuleType>(source: &Source, pair: &Pair<'_, R>) -> Span {
     source.span_of(span.start()..span.end())
 }
 
+pub fn name<R: RuleType>(source: &Source, pair: &Pair<'_, R>) -> Name {
+    name_at(source, span(source, pair))
+}
+
 /// A name or a quoted string. Names are composed, as rustc does, so that the two ways of typing
 /// `ä` are one.
-pub fn name<R: RuleType>(source: &Source, pair: &Pair<'_, R>) -> Name {
-    let span = span(source, pair);
+pub fn name_at(source: &Source, span: Span) -> Name {
     let text = &source.text()[source.range(span)];
     let text = match text.strip_prefix('"') {
         Some(quoted) => quoted.trim_end_matches('"').into(),

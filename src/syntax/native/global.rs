@@ -3,7 +3,7 @@
 use super::{Pair, Reader, Rule};
 use crate::source::Span;
 use crate::syntax::ast::{Arm, Block, Field, Handover, Message, Route, Step, StepKind, Type};
-use crate::syntax::parts::Parts;
+use crate::syntax::parts::{Parts, name_at};
 
 impl Reader<'_> {
     pub(super) fn block(&mut self, pair: Pair) -> Block {
@@ -17,7 +17,8 @@ impl Reader<'_> {
     pub(super) fn step(&mut self, pair: Pair) -> Option<Step> {
         let span = self.span(&pair);
         let kind = match pair.as_rule() {
-            Rule::interaction => self.interaction(Parts::of(pair)),
+            Rule::plain => self.plain(&pair),
+Rule::interaction => self.interaction(Parts::of(pair)),
             Rule::choice => {
                 let mut parts = Parts::of(pair);
                 let at = self.name(parts.need());
@@ -37,6 +38,19 @@ impl Reader<'_> {
             }
         };
         Some(Step { span, kind })
+    }
+
+    fn plain(&self, pair: &Pair) -> StepKind {
+        let (mut start, mut words) = (pair.as_span().start(), pair.as_str().as_bytes().split(|&byte| byte == b' '));
+        let [from, _arrow, to, label] = std::array::from_fn(|_| {
+            let word = words.next().unwrap_or_default();
+            let name = start..start + word.strip_suffix(b":").unwrap_or(word).len();
+            start += word.len() + 1;
+            self.source.span_of(name)
+        });
+        let [from, to, label] = [from, to, label].map(|span| name_at(self.source, span));
+        let message = Message { span: label.span, label, payload: None, gifts: Box::default() };
+        StepKind::Send(Route { from, to: vec![to] }, message)
     }
 
     fn interaction(&mut self, mut parts: Parts<Rule>) -> StepKind {
