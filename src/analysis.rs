@@ -53,7 +53,7 @@ impl Analysis {
         let Loader { sources, mut diagnostics, .. } = loader;
         let mut protocols = Vec::new();
         if resolve::can_resolve(&trees, &diagnostics) {
-            let program = resolve::resolve(&trees, &sources, &mut diagnostics);
+            let program = resolve::resolve(&trees, &sources, options.limits, &mut diagnostics);
             let mut budget = Budget::new(options.limits);
             let outcome = check::check(program, &mut budget, &mut diagnostics);
             repair::propose(&trees, &sources, outcome.untold, &mut budget, &mut diagnostics);

@@ -8,9 +8,11 @@ use crate::source::Span;
 pub struct Limits {
     /// Bytes in a file and its imports together.
     pub file_size: usize,
+    /// Steps, list entries and brackets in a file and its imports. Memory follows these.
+    pub items: usize,
     /// Brackets open at once.
     pub nesting: usize,
-    /// Steps that `do` calls add to a protocol.
+    /// Steps that `do` calls, or choices with several receivers, add to a protocol.
     pub expansion: usize,
     /// Situations that one role can tell apart.
     pub views: usize,
@@ -26,6 +28,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             file_size: 32 << 20,
+            items: 2_500_000,
             nesting: 2_000,
             expansion: 2_000_000,
             views: 2_000_000,
@@ -41,6 +44,8 @@ impl Default for Limits {
 pub enum Limit {
     /// [`Limits::file_size`]
     FileSize,
+    /// [`Limits::items`]
+    Items,
     /// [`Limits::nesting`]
     Nesting,
     /// [`Limits::expansion`]
@@ -58,8 +63,13 @@ impl Limits {
     pub fn refuse(&self, limit: Limit, span: Span) -> Diagnostic {
         let (what, bound, unit, option) = match limit {
             Limit::FileSize => ("the input is larger than", self.file_size, "bytes", "file-size"),
+            Limit::Items => {
+                ("the input has more than", self.items, "steps, list entries and brackets", "items")
+            }
             Limit::Nesting => ("brackets nest deeper than", self.nesting, "levels", "nesting"),
-            Limit::Expansion => ("calls expand to more than", self.expansion, "steps", "expansion"),
+            Limit::Expansion => {
+                ("the protocol expands to more than", self.expansion, "steps", "expansion")
+            }
             Limit::Views => {
                 ("could not decide: a role has more than", self.views, "views", "views")
             }

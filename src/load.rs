@@ -1,6 +1,6 @@
 //! From one file to the syntax trees of all that it imports.
 //!
-//! Raises `encoding`, `import` and the file size `limit`. Each file is read once, so a cycle of
+//! Raises `encoding`, `import` and the `limit`s on size. Each file is read once, so a cycle of
 //! imports is harmless.
 
 use std::io::ErrorKind;
@@ -21,6 +21,7 @@ pub struct Loader<'a> {
     pub diagnostics: Vec<Diagnostic>,
     pub options: &'a Options,
     files: &'a dyn Files,
+    items: usize,
     /// Each file's index in `sources`, unless it was refused.
     seen: FxHashMap<PathBuf, Option<usize>>,
 }
@@ -32,6 +33,7 @@ impl<'a> Loader<'a> {
             diagnostics: Vec::new(),
             options,
             files,
+            items: 0,
             seen: FxHashMap::default(),
         }
     }
@@ -100,9 +102,11 @@ impl<'a> Loader<'a> {
         let index = self.sources.files().len();
         // Spans are 32 bits wide, whatever the limit.
         let fits = used + bytes.len() <= limits.file_size.min(i32::MAX as usize);
+        self.items += items(&bytes);
         let refusal = match String::from_utf8(bytes) {
-            _ if !fits => {
-                Some(limits.refuse(Limit::FileSize, self.sources.add(path, String::new()).span()))
+            _ if !fits || self.items > limits.items => {
+                let limit = if fits { Limit::Items } else { Limit::FileSize };
+                Some(limits.refuse(limit, self.sources.add(path, String::new()).span()))
             }
             Ok(text) => {
                 self.sources.add(path, text);
@@ -118,6 +122,15 @@ impl<'a> Loader<'a> {
         self.seen.insert(identity, index);
         index
     }
+}
+
+/// About how many steps, list entries and brackets `text` has, by what opens or separates them.
+fn items(text: &[u8]) -> usize {
+    let separates = |byte: u8| matches!(byte, b'.' | b',' | b';' | b'{' | b'\r' | b'\n');
+    let starts_item = |&&[before, byte]: &&[u8; 2]| {
+        matches!(byte, b'(' | b'<') | (separates(byte) & !separates(before))
+    };
+    text.array_windows().filter(starts_item).count()
 }
 
 /// `source` holds the text before the first bad byte.

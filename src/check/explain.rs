@@ -14,6 +14,8 @@ use crate::source::Span;
 
 /// Each explanation searches the whole graph, so a protocol gets only so many.
 const MOST_EXPLAINED: usize = 64;
+/// A run counts as one more explanation for each so many steps.
+const LONG_RUN: usize = 4096;
 
 /// A role that does not learn enough of a choice.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,7 +92,10 @@ impl<'a> Faults<'a> {
         };
         match self.found.iter_mut().find(is_same_cause) {
             Some((_, roles)) => roles.push(untold),
-            None => self.found.push((diagnostic, vec![untold])),
+            None => {
+                self.attempts += diagnostic.run.len() / LONG_RUN;
+                self.found.push((diagnostic, vec![untold]));
+            }
         }
         Ok(())
     }
@@ -110,7 +115,7 @@ impl<'a> Faults<'a> {
             let roles = list(self.unexplained.iter().map(|&role| self.context.role(role)), "and");
             let error = Diagnostic::error(
                 "limit",
-                self.context.global.name_span,
+                Span::at(self.context.global.span.end),
                 format!("more faults, of {roles}, are not listed"),
             );
             diagnostics.push(error.help("repair those that are listed, and check again"));

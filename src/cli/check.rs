@@ -143,7 +143,12 @@ impl Args {
         if protocols.is_none() && entry.is_skipped(analysis.sources().files()[0].text()) {
             return Ok(None);
         }
-        let analysis = Some(analysis).filter(|analysis| !analysis.diagnostics().is_empty());
+        let mut analysis = Some(analysis);
+        let clean = analysis.take_if(|analysis| analysis.diagnostics().is_empty());
+        if self.paths.len() == 1 && entry.is_named {
+            // The process is about to end, which frees it faster than `drop` does.
+            std::mem::forget(clean);
+        }
         Ok(Some(Checked { protocols: protocols.unwrap_or(0), added, analysis }))
     }
 

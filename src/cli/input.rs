@@ -24,6 +24,9 @@ pub struct Input {
     /// Bytes in a file and its imports
     #[arg(long, value_name = "N", default_value_t = Limits::default().file_size, help_heading = "Limits")]
     max_file_size: usize,
+    /// Steps, list entries and brackets in a file and its imports
+    #[arg(long, value_name = "N", default_value_t = Limits::default().items, help_heading = "Limits")]
+    max_items: usize,
     /// Brackets open at once
     #[arg(long, value_name = "N", default_value_t = Limits::default().nesting, help_heading = "Limits")]
     max_nesting: usize,
@@ -48,6 +51,7 @@ impl Input {
     pub fn options(&self) -> Options {
         let limits = Limits {
             file_size: self.max_file_size,
+            items: self.max_items,
             nesting: self.max_nesting,
             expansion: self.max_expansion,
             views: self.max_views,

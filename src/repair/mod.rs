@@ -31,7 +31,7 @@ pub(crate) fn propose(
     budget: &mut Budget,
     diagnostics: &mut [Diagnostic],
 ) {
-    if untold.is_empty() || !are_all_untold(diagnostics, &untold) {
+    if !are_all_untold(diagnostics, &untold) {
         return;
     }
     // Each trial checks the file again, so a large file gets few.
@@ -42,11 +42,13 @@ pub(crate) fn propose(
     }
 }
 
+/// Whether a few untold roles account for every error.
 fn are_all_untold(diagnostics: &[Diagnostic], untold: &[Untold]) -> bool {
     let mut errors = diagnostics.iter().filter(|diagnostic| diagnostic.is_error());
-    errors.all(|error| {
-        error.code == "limit" || untold.iter().any(|untold| untold.choice == error.span)
-    })
+    (1..=MOST_MESSAGES).contains(&untold.len())
+        && errors.all(|error| {
+            error.code == "limit" || untold.iter().any(|untold| untold.choice == error.span)
+        })
 }
 
 struct Search<'a> {
@@ -88,10 +90,10 @@ impl<'a> Search<'a> {
         let mut trees = self.trees.to_vec();
         site::insert(&mut trees[0], tells);
         let mut diagnostics = Vec::new();
-        let program = resolve::resolve(&trees, self.sources, &mut diagnostics);
+        let program = resolve::resolve(&trees, self.sources, self.budget.limits, &mut diagnostics);
         let untold = check::check(program, self.budget, &mut diagnostics).untold;
         let passes = !diagnostics.iter().any(Diagnostic::is_error);
-        (passes || (!untold.is_empty() && are_all_untold(&diagnostics, &untold))).then_some(untold)
+        (passes || are_all_untold(&diagnostics, &untold)).then_some(untold)
     }
 
     /// Tells the role in the branch that leaves it out, or else in every branch.

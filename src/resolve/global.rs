@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 use super::{CapabilityId, GlobalId, Resolver, Table};
 use crate::diagnostic::Diagnostic;
 use crate::global::flow::{Call, Choice, Flow, Node, NodeId, Send};
-use crate::limits::descend;
+use crate::limits::{Limit, descend};
 use crate::model::RoleId;
 use crate::source::Span;
 use crate::syntax::ast::{self, Arm, Block, Form, Name, Route, Step, StepKind};
@@ -198,6 +198,11 @@ impl<'a> Builder<'a, '_> {
             let error =
                 Diagnostic::error("empty-branch", whole, "there is nothing to choose from here");
             self.resolver.report(error.help("list the labels, as in `A → B: { Yes, No }`"));
+        }
+        self.resolver.copies += arms.len() * (to.len() - 1);
+        if self.resolver.copies > self.resolver.limits.expansion {
+            self.resolver.report(self.resolver.limits.refuse(Limit::Expansion, span));
+            return Node::Goto(exit, span);
         }
         let mut labels = FxHashMap::default();
         let branches = arms.iter().map(|Arm { message, body }| {

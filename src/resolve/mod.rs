@@ -20,6 +20,7 @@ pub use speller::Speller;
 
 use crate::diagnostic::Diagnostic;
 use crate::id::id;
+use crate::limits::Limits;
 use crate::model::Vocabulary;
 use crate::source::{Sources, Span};
 use crate::syntax::Notation;
@@ -48,6 +49,9 @@ pub struct Resolver<'a> {
     pub speller: Speller,
     pub globals: Table<'a>,
     capabilities: Table<'a>,
+    limits: Limits,
+    /// Sends added so far by copying each label of a choice for each of its receivers.
+    copies: usize,
 }
 
 /// Declared names of one kind, numbered in order.
@@ -72,6 +76,7 @@ pub fn can_resolve(trees: &[File], diagnostics: &[Diagnostic]) -> bool {
 pub fn resolve<'a>(
     trees: &'a [File],
     sources: &Sources,
+    limits: Limits,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Program<'a> {
     let items: Vec<&Item> = trees.iter().flat_map(|file| &file.items).collect();
@@ -93,6 +98,8 @@ pub fn resolve<'a>(
         speller: Speller::default(),
         globals: Table::default(),
         capabilities: Table::default(),
+        limits,
+        copies: 0,
     };
     resolver.vocabulary.docs = trees.iter().flat_map(|file| docs(file, sources)).collect();
     resolver.types(&items);

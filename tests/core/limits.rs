@@ -68,6 +68,12 @@ fn each_limit_refuses() {
     let limits = Limits::default();
     assert_refused(&"choice at A {".repeat(1_000_000), limits, "--max-nesting");
     assert_refused("A → B: Hello", Limits { file_size: 10, ..limits }, "--max-file-size");
+    assert_refused(&"A→B:M;".repeat(11), Limits { items: 10, ..limits }, "--max-items");
+    assert_refused(
+        "A → B, C, D: { X, Y, Z }",
+        Limits { expansion: 5, ..limits },
+        "--max-expansion",
+    );
     let doubling = repeat(60, |i| {
         format!("aux protocol P{i}(A, B) {{ do P{0}(A, B). do P{0}(A, B) }}\n", i + 1)
     });

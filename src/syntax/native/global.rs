@@ -18,7 +18,7 @@ impl Reader<'_> {
         let span = self.span(&pair);
         let kind = match pair.as_rule() {
             Rule::plain => self.plain(&pair),
-Rule::interaction => self.interaction(Parts::of(pair)),
+            Rule::interaction => self.interaction(Parts::of(pair)),
             Rule::choice => {
                 let mut parts = Parts::of(pair);
                 let at = self.name(parts.need());
@@ -41,7 +41,8 @@ Rule::interaction => self.interaction(Parts::of(pair)),
     }
 
     fn plain(&self, pair: &Pair) -> StepKind {
-        let (mut start, mut words) = (pair.as_span().start(), pair.as_str().as_bytes().split(|&byte| byte == b' '));
+        let (mut start, mut words) =
+            (pair.as_span().start(), pair.as_str().as_bytes().split(|&byte| byte == b' '));
         let [from, _arrow, to, label] = std::array::from_fn(|_| {
             let word = words.next().unwrap_or_default();
             let name = start..start + word.strip_suffix(b":").unwrap_or(word).len();
