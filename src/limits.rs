@@ -29,7 +29,7 @@ impl Default for Limits {
         Self {
             file_size: 32 << 20,
             items: 2_500_000,
-            nesting: 2_000,
+            nesting: 2_500,
             expansion: 2_000_000,
             views: 2_000_000,
             effort: 400_000_000,

@@ -24,6 +24,8 @@ pub struct Page<'a> {
     written: usize,
     column: usize,
     has_lines: bool,
+    /// Where the source has what starts the current line.
+    origin: u32,
     /// Whether this is an attempt to fit something on the current line.
     is_flat: bool,
 }
@@ -62,6 +64,7 @@ impl<'a> Page<'a> {
             written: 0,
             column: 0,
             has_lines: false,
+            origin: 0,
             is_flat: false,
         }
     }
@@ -89,6 +92,7 @@ impl<'a> Page<'a> {
     /// Starts a line for what the source has at `start`.
     pub fn line(&mut self, start: u32, blank: Blank) {
         let blank = self.comments_before(start, blank);
+        self.origin = start;
         let start = self.pending(start).map_or(start, |comment| comment.span.start);
         self.new_line(self.is_apart(start, blank));
     }
@@ -182,7 +186,10 @@ impl<'a> Page<'a> {
         let mut has_room = self.has_lines;
         while let Some(comment) = self.pending(offset).filter(|it| it.leads != Some(offset)) {
             let (start, is_block) = (comment.span.start, comment.text.starts_with("/*"));
-            if has_room && self.trivia.breaks_before(start) == 0 {
+            if self.trivia.file(start).span().start > self.origin {
+                self.origin = start;
+                self.new_line(true);
+            } else if has_room && self.trivia.breaks_before(start) == 0 {
                 self.out += " ";
             } else {
                 self.new_line(self.is_apart(start, blank));

@@ -83,10 +83,13 @@ impl<'a> Trivia<'a> {
         self.around(offset).1.starts_with('"')
     }
 
+    pub fn file(&self, offset: u32) -> &'a Source {
+        &self.sources[self.sources.partition_point(|source| source.span().start <= offset) - 1]
+    }
+
     /// The text of a file before and after `offset`.
     fn around(&self, offset: u32) -> (&'a str, &'a str) {
-        let after = self.sources.partition_point(|source| source.span().start <= offset);
-        let source = &self.sources[after - 1];
+        let source = self.file(offset);
         source.text().split_at(source.range(Span::at(offset)).start)
     }
 }

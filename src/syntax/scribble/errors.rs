@@ -124,7 +124,7 @@ fn word(rule: Rule) -> Option<&'static str> {
         Rule::module_name => "a module name",
         Rule::type_name => "a type",
         Rule::argument => "a message or a type",
-        Rule::parameter => "`sig` or `type`",
+        Rule::kind | Rule::parameter => "`sig` or `type`",
         Rule::string => "text in double quotes",
         Rule::want_protocol => "`global protocol`",
         Rule::want_role_word => "`role`",

@@ -1,6 +1,7 @@
 //! One file's declarations. A protocol's body stays unread until its arguments are known.
 
 use pest::Parser;
+use pest::iterators::Pairs;
 
 use super::text::Text;
 use super::{Grammar, Header, Pair, Rule, errors};
@@ -58,10 +59,7 @@ impl<'a> Module<'a> {
         text.scan.with_stack(|| match Grammar::parse(Rule::file, &text.plain) {
             Ok(pairs) => {
                 pairs.clone().for_each(|pair| module.declare(pair));
-                let is_bad = |pair: &Pair| {
-                    matches!(pair.as_rule(), Rule::bad_statement | Rule::bad_declaration)
-                };
-                module.report(&Vec::from_iter(pairs.flatten().filter(is_bad)), junk, diagnostics);
+                module.report(&unread(pairs), junk, diagnostics);
             }
             Err(error) => diagnostics.push(expected(source, stop(error).0, &[])),
         });
@@ -115,4 +113,20 @@ impl Kind {
     fn of(keyword: &Pair) -> Self {
         if keyword.as_str() == "sig" { Self::Signature } else { Self::Type }
     }
+}
+
+/// The declarations and statements that did not parse, in order.
+fn unread(file: Pairs<Rule>) -> Vec<Pair> {
+    let (mut found, mut open) = (Vec::new(), vec![file]);
+    while let Some(pairs) = open.last_mut() {
+        match pairs.next().map(|pair| (pair.as_rule(), pair)) {
+            Some((Rule::bad_declaration | Rule::bad_statement, pair)) => found.push(pair),
+            Some((Rule::protocol | Rule::block | Rule::choice | Rule::recursion, pair)) => {
+                open.push(pair.into_inner());
+            }
+            Some(_) => {}
+            None => drop(open.pop()),
+        }
+    }
+    found
 }

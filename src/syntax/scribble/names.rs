@@ -28,5 +28,6 @@ impl Names {
 
 /// `220` gives `_220`.
 pub fn identifier(name: SmolStr) -> SmolStr {
-    if is_name(&name) { name } else { format_smolstr!("_{name}") }
+    let starts_well = name.starts_with(|first: char| first.is_ascii_alphabetic()) || is_name(&name);
+    if starts_well { name } else { format_smolstr!("_{name}") }
 }

@@ -82,7 +82,7 @@ impl Reader<'_, '_> {
                 let mut parts = Parts::of(pair);
                 self.size += 1;
                 let kind = match rule {
-                    Rule::transfer => self.transfer(parts),
+                    Rule::usual | Rule::transfer => self.transfer(parts),
                     Rule::choice => {
                         let at = self.role(&parts.need());
                         let branches: Vec<_> = parts.map(|branch| self.block(branch)).collect();
@@ -134,7 +134,7 @@ impl Reader<'_, '_> {
         let label = self.module.name(&first);
         let (label, values) = if first.as_rule() == Rule::signature {
             let Meaning::Message(text, values) = self.meaning(&label, Kind::Signature)? else {
-                return self.misuse(&label, "is a type, not a message", "a label and a payload");
+                return self.misuse(&label, "is a type, not a message", "a `sig` or `Label(…)`");
             };
             let here = |text| Name { text, span: label.span };
             let value = |(name, ty): (Option<_>, _)| (name.map(here), here(ty));
