@@ -27,6 +27,10 @@ use tokio::task::JoinHandle;
 use super::net::Peers;
 use super::{Cause, Failure, Frame, Incoming, Role, Transport, Waiting};
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/transports.md")]
+struct Manual;
+
 /// One role's part in one session on a NATS server. Any number of them can share a client.
 #[must_use = "give this to `Endpoint::connect`"]
 pub struct Nats {
