@@ -88,7 +88,10 @@ impl Grid {
             let mut layer = onward(grid.cells[arrow.from].layer);
             let plate = Plate::around(&arrow.text, Style::Label);
             let mut last = grid.extend(arrow.from, Cell { plate, layer, is_loop });
-            while !is_loop {
+            if is_loop {
+                continue;
+            }
+            loop {
                 layer = onward(layer);
                 let known =
                     if layer == goal { Some(&arrow.to) } else { shared.get(&(arrow.to, layer)) };

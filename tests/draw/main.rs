@@ -34,6 +34,12 @@ const AWKWARD: &[&str] = &[
     "tools/call",
 ];
 
+const SYSTEM: &str = "
+system Pair {
+  role Left = μX. Right ⊕{ More: X, Last: Right?Ok.End }
+  role Right = μX. Left &{ More: X, Last: Left!Ok.End }
+}";
+
 const CALLS: &str = "
 protocol Main(A, B, C) {
   do Ask(A, B). do Ask(B, C). do Ask(A, B). do Rally(A, C)
@@ -68,7 +74,7 @@ fn examples() -> Vec<Analysis> {
     let paths = std::fs::read_dir("protocols").unwrap().map(|entry| entry.unwrap().path());
     let files = paths.filter(|path| path.is_file() && mpst::syntax::Notation::of(path).is_some());
     let examples = files.map(|path| Analysis::of_file(path, &Options::default()).unwrap());
-    examples.chain([awkward(), analyse(CALLS)]).collect()
+    examples.chain([awkward(), analyse(CALLS), analyse(SYSTEM)]).collect()
 }
 
 /// Those that are coherent, each with the graph that it was written from.

@@ -28,7 +28,9 @@ fn graphviz_shows_the_same_words() {
 #[ignore = "needs Chromium, and tests/draw/install-mermaid.sh"]
 fn mermaid_shows_the_same_words() {
     let all = all();
-    let shown = render(Vec::from_iter(all.iter().map(|drawn| drawn.mermaid.as_str())));
+    let diagrams = all.iter().map(|drawn| drawn.mermaid.as_str());
+    let mut shown = render(diagrams.chain(["flowchart\n a(\"<b>unescaped</b>\")"]).collect());
+    assert_eq!(shown.pop().unwrap(), "unescaped", "markup would not go unnoticed");
     assert_eq!(shown.len(), all.len());
     // Mermaid breaks lines where it likes.
     let squeeze = |text: &str| String::from_iter(text.split_whitespace());
