@@ -17,7 +17,7 @@ fn a_finding_comes_with_its_run_and_goes_once_it_is_repaired() {
     let message = found[0]["message"].as_str().unwrap();
     assert!(message.starts_with("deadlock: C can wait forever for Go\n"), "{message}");
     assert!(message.contains("1. A → B: No") && message.contains("help:"), "{message}");
-    assert_eq!(editor.edit("my café.proto", json!([{ "text": "A → B: Hi" }])), [json!(0); 0]);
+    assert!(editor.edit("my café.proto", json!([{ "text": "A → B: Hi" }])).is_empty());
 }
 
 #[test]

@@ -31,7 +31,7 @@ aux global protocol Q(role C, role D) { Bye() from C to D; }";
 fn opened() -> Editor {
     let mut editor = Editor::start(&[("common.proto", COMMON)]);
     for (name, text) in [("main.proto", MAIN), ("system.proto", SYSTEM), ("p.scr", SCRIBBLE)] {
-        assert_eq!(editor.open(name, text), [json!(0); 0]);
+        assert!(editor.open(name, text).is_empty());
     }
     editor
 }
