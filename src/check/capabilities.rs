@@ -36,9 +36,9 @@ pub struct Rights<'a> {
 /// Why a step needs a right.
 #[derive(Clone, Copy)]
 enum Need {
-    ToSend,
-    ToPassOn(Handover, CapabilityId),
-    ToEnter(CapabilityId),
+    Send,
+    PassOn(Handover, CapabilityId),
+    Enter(CapabilityId),
 }
 
 impl<'a> Rights<'a> {
@@ -212,9 +212,9 @@ impl<'a> Rights<'a> {
                     .as_deref()
                     .unwrap_or_default()
                     .iter()
-                    .flat_map(|&(how, gift)| all(*from, gift, Need::ToPassOn(how, gift)));
+                    .flat_map(|&(how, gift)| all(*from, gift, Need::PassOn(how, gift)));
                 right
-                    .map(|right| (*from, self.bit(*from, right), Need::ToSend))
+                    .map(|right| (*from, self.bit(*from, right), Need::Send))
                     .into_iter()
                     .chain(passed)
                     .collect()
@@ -222,7 +222,7 @@ impl<'a> Rights<'a> {
             Node::Call(call) => {
                 let cast = call.roles.iter().zip(&self.program.globals[call.callee.index()].roles);
                 cast.flat_map(|(&role, party)| {
-                    party.holds.iter().flat_map(move |&held| all(role, held, Need::ToEnter(held)))
+                    party.holds.iter().flat_map(move |&held| all(role, held, Need::Enter(held)))
                 })
                 .collect()
             }
@@ -278,7 +278,7 @@ impl<'a> Rights<'a> {
         let name =
             |capability: CapabilityId| capabilities.declared[capability.index()].0.to_string();
         let (deed, missing) = match need {
-            Need::ToSend => {
+            Need::Send => {
                 let enough =
                     capabilities.declared.iter().filter(|(_, rights)| rights.contains(right));
                 (
@@ -286,13 +286,13 @@ impl<'a> Rights<'a> {
                     list(enough.map(|(name, _)| name), "or"),
                 )
             }
-            Need::ToPassOn(Handover::Grants, capability) => {
+            Need::PassOn(Handover::Grants, capability) => {
                 (format!("grants {}", name(capability)), name(capability))
             }
-            Need::ToPassOn(Handover::Transfers, capability) => {
+            Need::PassOn(Handover::Transfers, capability) => {
                 (format!("transfers {}", name(capability)), name(capability))
             }
-            Need::ToEnter(capability) => ("enters this call".into(), name(capability)),
+            Need::Enter(capability) => ("enters this call".into(), name(capability)),
         };
         let span = self.flow[node].span().unwrap_or_default();
         let mut error = Diagnostic::error(

@@ -22,12 +22,12 @@ const LONG_RUN: usize = 4096;
 pub struct Untold {
     pub role: SmolStr,
     pub chooser: SmolStr,
+    /// Whom it waits for, if the branch has nothing more for it.
+    pub awaited: Option<SmolStr>,
     /// The head of the choice, which is also where the diagnostic is.
     pub choice: Span,
     /// The first message of the branch in which it goes wrong.
     pub branch: Span,
-    /// Whether that branch has nothing more for the role.
-    pub is_over: bool,
 }
 
 /// The faults of one protocol.
@@ -75,7 +75,8 @@ impl<'a> Faults<'a> {
                 .choice
                 .unwrap_or(self.graph[branch].span),
             branch: self.graph[branch].span,
-            is_over: matches!(fault, Fault::Finish(_)),
+            awaited: matches!(fault, Fault::Finish(_))
+                .then(|| self.sender(witness.other_step).clone()),
         };
         if self
             .found

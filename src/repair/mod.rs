@@ -37,9 +37,23 @@ pub(crate) fn propose(
     // Each trial checks the file again, so a large file gets few.
     let size: usize = sources.files().iter().map(|file| file.text().len()).sum();
     let mut search = Search { trees, sources, budget, trials: (1_000_000 / size).clamp(2, 48) };
-    if let Some(tells) = search.grow(untold) {
-        text::attach(&search.prune(tells), sources, diagnostics);
+    let mut best = search.repair(untold.clone(), |untold| &untold.chooser);
+    // News from the role that is awaited cannot overtake that role's earlier messages.
+    if best.as_ref().is_none_or(|tells| tells.len() > 1)
+        && untold.iter().any(|untold| *awaited(untold) != untold.chooser)
+    {
+        best = best.into_iter().chain(search.repair(untold, awaited)).min_by_key(Vec::len);
     }
+    if let Some(tells) = best {
+        text::attach(&tells, sources, diagnostics);
+    }
+}
+
+/// Picks the role that tells.
+type Teller = fn(&Untold) -> &SmolStr;
+
+fn awaited(untold: &Untold) -> &SmolStr {
+    untold.awaited.as_ref().unwrap_or(&untold.chooser)
 }
 
 /// Whether a few untold roles account for every error.
@@ -59,19 +73,19 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn grow(&mut self, mut untold: Vec<Untold>) -> Option<Vec<Tell<'a>>> {
+    fn repair(&mut self, mut untold: Vec<Untold>, teller: Teller) -> Option<Vec<Tell<'a>>> {
         let mut tells = Vec::new();
         while !untold.is_empty() {
             let before = tells.len();
             for untold in &untold {
-                self.tell(untold, &mut tells)?;
+                self.tell(untold, teller(untold), &mut tells)?;
             }
             if tells.len() == before {
                 return None;
             }
             untold = self.trial(&tells)?;
         }
-        Some(tells)
+        Some(self.prune(tells))
     }
 
     fn prune(&mut self, mut tells: Vec<Tell<'a>>) -> Vec<Tell<'a>> {
@@ -97,7 +111,7 @@ impl<'a> Search<'a> {
     }
 
     /// Tells the role in the branch that leaves it out, or else in every branch.
-    fn tell(&self, untold: &Untold, tells: &mut Vec<Tell<'a>>) -> Option<()> {
+    fn tell(&self, untold: &Untold, from: &SmolStr, tells: &mut Vec<Tell<'a>>) -> Option<()> {
         let root = self.sources.files()[0].span();
         let (body, mut sites) = site::of_choice(&self.trees[0], untold.choice)
             .filter(|_| root.contains(untold.choice))?;
@@ -107,11 +121,11 @@ impl<'a> Search<'a> {
         sites.retain(|site| !is_told(site));
         let left_out = sites
             .iter()
-            .find(|site| untold.is_over && site.span().contains(untold.branch))
+            .find(|site| untold.awaited.is_some() && site.span().contains(untold.branch))
             .copied();
 
         let mut taken = self.reserved();
-        taken.extend(site::labels_between(body, &untold.chooser, &untold.role));
+        taken.extend(site::labels_between(body, from, &untold.role));
         let are_distinct = left_out.is_some()
             || sites.iter().map(|site| site.label()).collect::<FxHashSet<_>>().len() == sites.len();
         for site in left_out.map_or(sites, |site| vec![site]) {
@@ -131,7 +145,7 @@ impl<'a> Search<'a> {
             tells.push(Tell {
                 site,
                 choice: untold.choice,
-                from: untold.chooser.clone(),
+                from: from.clone(),
                 to: untold.role.clone(),
                 label,
             });

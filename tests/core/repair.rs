@@ -61,6 +61,8 @@ fn only_the_messages_that_are_needed_are_added() {
         "A → B: { Ask: A → C: Ask. C → B: Data, Skip: A → C: Skip }"
     );
     assert!(analysis.diagnostics()[0].help.as_ref().unwrap().ends_with("line 1: A → C: Ask"));
+    let relayed = analyse("μX. A → B: { Task: B → C: Go. X, No }");
+    assert_eq!(repaired(&relayed).unwrap(), "μX. A → B: { Task: B → C: Go. X, No: B → C: No }");
 }
 
 #[test]
