@@ -2,19 +2,18 @@
 //! for a check, and a request that was cancelled while it waited costs none.
 
 use std::collections::{HashSet, VecDeque};
-use std::io;
+use std::io::{self, ErrorKind};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::time::Duration;
 
-use serde_json::Value;
-
-use super::wire::{self, Error, Message};
+use lsp_server::{Message, RequestId};
+use serde::Deserialize;
 
 pub struct Inbox {
     arrivals: Receiver<io::Result<Message>>,
     waiting: VecDeque<io::Result<Message>>,
     /// The ids that waiting messages cancel.
-    cancelled: HashSet<Value>,
+    cancelled: HashSet<RequestId>,
 }
 
 impl Inbox {
@@ -22,8 +21,9 @@ impl Inbox {
         let (sender, arrivals) = channel();
         std::thread::spawn(move || {
             let mut input = io::stdin().lock();
-            while let Some(message) = wire::read(&mut input).transpose() {
-                let is_last = message.is_err();
+            while let Some(message) = Message::read(&mut input).transpose() {
+                let is_last =
+                    message.as_ref().is_err_and(|error| error.kind() != ErrorKind::InvalidData);
                 if sender.send(message).is_err() || is_last {
                     break;
                 }
@@ -38,25 +38,24 @@ impl Inbox {
             None => self.arrivals.recv_timeout(patience)?,
         };
         if let Some(id) = cancels(&message) {
-            self.cancelled.remove(id);
+            self.cancelled.remove(&id);
         }
         for later in self.arrivals.try_iter() {
-            self.cancelled.extend(cancels(&later).cloned());
+            self.cancelled.extend(cancels(&later));
             self.waiting.push_back(later);
         }
-        Ok(message.map(|message| match message {
-            Message::Request { id, .. } if self.cancelled.contains(&id) => {
-                Message::Refused { id, error: Error::new(wire::CANCELLED, "it was cancelled") }
-            }
-            other => other,
-        }))
+        Ok(message)
+    }
+
+    pub fn is_cancelled(&self, id: &RequestId) -> bool {
+        self.cancelled.contains(id)
     }
 }
 
-fn cancels(message: &io::Result<Message>) -> Option<&Value> {
+fn cancels(message: &io::Result<Message>) -> Option<RequestId> {
     match message {
-        Ok(Message::Notification { method, params }) if method == "$/cancelRequest" => {
-            params.get("id")
+        Ok(Message::Notification(note)) if note.method == "$/cancelRequest" => {
+            RequestId::deserialize(&note.params["id"]).ok()
         }
         _ => None,
     }

@@ -12,7 +12,7 @@ mod names;
 mod outline;
 mod uri;
 mod view;
-mod wire;
+
 mod workspace;
 
 use std::io::{self, ErrorKind};
@@ -21,12 +21,12 @@ use std::time::Duration;
 
 use inbox::Inbox;
 use lines::{Position, Range};
+use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 use mpst::Options;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use view::View;
-use wire::{Error, Message};
 use workspace::{Change, Workspace};
 
 /// The silence that ends a burst of edits.
@@ -66,12 +66,25 @@ enum Phase {
     ShutDown,
 }
 
+/// Why a message cannot be served.
+struct Error(ErrorCode, String);
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self(ErrorCode::InvalidParams, error.to_string())
+    }
+}
+
 impl Server {
     fn run(&mut self) -> io::Result<()> {
         let mut inbox = Inbox::open();
         loop {
             let is_behind = self.phase == Phase::Serving && self.workspace.is_behind();
             let message = match inbox.next(if is_behind { LULL } else { Duration::MAX }) {
+                Ok(Err(error)) if error.kind() == ErrorKind::InvalidData => {
+                    send(self.lose_track())?;
+                    continue;
+                }
                 Ok(message) => message?,
                 Err(RecvTimeoutError::Timeout) => {
                     self.workspace.next_to_publish().map_or(Ok(()), publish)?;
@@ -80,23 +93,33 @@ impl Server {
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
             };
             match message {
-                Message::Request { id, method, params } => {
-                    wire::respond(&id, self.answer(&method, params))?;
+                Message::Request(Request { id, method, params }) => {
+                    let outcome = match inbox.is_cancelled(&id) {
+                        true => Err(Error(ErrorCode::RequestCanceled, "it was cancelled".into())),
+                        false => self.answer(&method, params),
+                    };
+                    send(match outcome {
+                        Ok(result) => Response { id, response_result: Ok(result) },
+                        Err(Error(code, why)) => Response::new_err(id, code as i32, why),
+                    })?;
                 }
-                Message::Notification { method, .. } if method == "exit" => return Ok(()),
-                Message::Notification { method, params } if self.phase == Phase::Serving => {
-                    match self.notice(&method, params) {
-                        Ok(reply) => reply.map_or(Ok(()), wire::write)?,
-                        Err(error) => wire::write(wire::notification(
-                            "window/showMessage",
-                            json!({ "type": 1, "message": format!("{method}: {}", error.message) }),
-                        ))?,
-                    }
+                Message::Notification(note) if note.method == "exit" => return Ok(()),
+                Message::Notification(note) if self.phase == Phase::Serving => {
+                    let reply = self.notice(&note.method, note.params);
+                    reply.unwrap_or_else(|_| Some(self.lose_track())).map_or(Ok(()), send)?;
                 }
-                Message::Notification { .. } | Message::Response => {}
-                Message::Refused { id, error } => wire::respond(&id, Err(error))?,
+                Message::Notification(_) | Message::Response(_) => {}
             }
         }
+    }
+
+    /// What could not be read may have been an edit, and formatting a text that has fallen behind
+    /// would undo the person's work.
+    fn lose_track(&mut self) -> Message {
+        self.workspace.close_all();
+        let message =
+            "mpst could not read a message of the editor's; close and open your files again";
+        notification("window/showMessage", json!({ "type": 1, "message": message }))
     }
 
     fn answer(&mut self, method: &str, params: Value) -> Result<Value, Error> {
@@ -116,9 +139,11 @@ impl Server {
                     },
                 }))
             }
-            (Phase::New, _) => Err(Error::new(wire::NOT_INITIALIZED, "`initialize` comes first")),
+            (Phase::New, _) => {
+                Err(Error(ErrorCode::ServerNotInitialized, "`initialize` comes first".into()))
+            }
             (Phase::ShutDown, _) | (_, "initialize") => {
-                Err(Error::new(wire::INVALID_REQUEST, format!("it is too late for `{method}`")))
+                Err(Error(ErrorCode::InvalidRequest, format!("it is too late for `{method}`")))
             }
             (_, "shutdown") => {
                 self.phase = Phase::ShutDown;
@@ -143,7 +168,7 @@ impl Server {
                 })
             }
             (_, "textDocument/formatting") => self.about(params, |view, Whole {}| view.formatted()),
-            _ => Err(Error::new(wire::METHOD_NOT_FOUND, format!("mpst has no `{method}`"))),
+            _ => Err(Error(ErrorCode::MethodNotFound, format!("mpst has no `{method}`"))),
         }
     }
 
@@ -158,7 +183,7 @@ impl Server {
     }
 
     /// Takes in a notification, and gives what to send because of it.
-    fn notice(&mut self, method: &str, mut params: Value) -> Result<Option<Value>, Error> {
+    fn notice(&mut self, method: &str, mut params: Value) -> serde_json::Result<Option<Message>> {
         let document = params.get_mut("textDocument").map(Value::take).unwrap_or_default();
         match method {
             "initialized" => return Ok(self.watch_files()),
@@ -168,14 +193,8 @@ impl Server {
             }
             "textDocument/didChange" => {
                 let version = document["version"].as_i64();
-                let (Ok(Named { uri }), Ok(Edited { content_changes })) =
-                    (serde_json::from_value(document), serde_json::from_value(params))
-                else {
-                    // Formatting a text that has fallen behind would undo the person's work.
-                    self.workspace.close_all();
-                    let message = "mpst could not read an edit; close and open your files again";
-                    return Err(Error::new(wire::INVALID_REQUEST, message));
-                };
+                let Named { uri } = serde_json::from_value(document)?;
+                let Edited { content_changes } = serde_json::from_value(params)?;
                 self.workspace.edit(&uri, version, content_changes);
             }
             "textDocument/didSave" => self.workspace.save(&Named::deserialize(document)?.uri),
@@ -183,7 +202,7 @@ impl Server {
                 let Named { uri } = serde_json::from_value(document)?;
                 self.workspace.close(&uri);
                 let params = json!({ "uri": uri, "diagnostics": [] });
-                return Ok(Some(wire::notification(PUBLISH, params)));
+                return Ok(Some(notification(PUBLISH, params)));
             }
             "workspace/didChangeWatchedFiles" => {
                 let Watched { changes } = serde_json::from_value(params)?;
@@ -195,7 +214,7 @@ impl Server {
     }
 
     /// Asks to hear when an import changes on disk, if the editor can tell.
-    fn watch_files(&self) -> Option<Value> {
+    fn watch_files(&self) -> Option<Message> {
         let watching = &self.capabilities["workspace"]["didChangeWatchedFiles"];
         let registration = json!({
             "id": "imports",
@@ -203,9 +222,8 @@ impl Server {
             "registerOptions": { "watchers": [{ "globPattern": "**/*.{proto,mpst,scr,nuscr}" }] },
         });
         let params = json!({ "registrations": [registration] });
-        (watching["dynamicRegistration"] == true).then(
-            || json!({ "id": "watch", "method": "client/registerCapability", "params": params }),
-        )
+        (watching["dynamicRegistration"] == true)
+            .then(|| Request::new(0.into(), "client/registerCapability".into(), params).into())
     }
 }
 
@@ -214,7 +232,15 @@ fn publish(view: &View) -> io::Result<()> {
     if let Some(version) = view.version {
         params["version"] = version.into();
     }
-    wire::write(wire::notification(PUBLISH, params))
+    send(notification(PUBLISH, params))
+}
+
+fn notification(method: &str, params: Value) -> Message {
+    Notification { method: method.into(), params }.into()
+}
+
+fn send(message: impl Into<Message>) -> io::Result<()> {
+    message.into().write(&mut io::stdout().lock())
 }
 
 // Of each message's parameters, the part that is used.

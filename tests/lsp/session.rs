@@ -23,11 +23,11 @@ fn a_session_runs_from_initialize_to_shutdown() {
 }
 
 #[test]
-fn a_bad_message_spoils_only_itself() {
+fn a_bad_message_does_not_end_the_session() {
     let mut editor = Editor::start(&[]);
-    for (body, code) in [("{nope", -32700), ("[1,2]", -32600)] {
+    for body in ["{nope", "[1,2]"] {
         editor.write(&format!("content-length: 5\r\nContent-Type: text/json\r\n\r\n{body}"));
-        assert_eq!(editor.receive(|_| true)["error"]["code"], code);
+        assert_eq!(editor.receive(|_| true)["method"], "window/showMessage");
     }
     assert_eq!(editor.request("textDocument/rename", json!({}))["error"]["code"], -32601);
     assert_eq!(editor.request("textDocument/hover", json!([1]))["error"]["code"], -32602);
