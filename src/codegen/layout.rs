@@ -7,20 +7,20 @@ const MAX_WIDTH: usize = 100;
 const TUPLE_WIDTH: usize = 60;
 const SKIP: &str = "#[rustfmt::skip]\n";
 
-/// The head of a method, up to its brace. It gives the tuple of `outputs`, or the only one.
-pub fn method(name: &str, parameters: &[String], outputs: &[&str]) -> String {
+/// The head of a method, up to its brace. Its `future` gives the tuple of `outputs`, or the only one.
+pub fn method(name: &str, parameters: &[String], future: &str, outputs: &[&str]) -> String {
     let tuple = outputs.join(", ");
     let output = match outputs {
-        [only] => format!(") -> Result<{only}> {{"),
-        _ => format!(") -> Result<({tuple})> {{"),
+        [only] => format!(") -> {future}<'s, {only}> {{"),
+        _ => format!(") -> {future}<'s, ({tuple})> {{"),
     };
     let listed = String::from_iter(parameters.iter().flat_map(|parameter| [", ", parameter]));
-    let mut head = format!("    pub async fn {name}(self{listed}{output}");
+    let mut head = format!("    pub fn {name}(self{listed}{output}");
     let mut is_sure = outputs.len() == 1 || tuple.len() <= TUPLE_WIDTH;
     if head.len() > MAX_WIDTH {
         let lines = parameters.iter().flat_map(|parameter| ["        ", parameter, ",\n"]);
         let lines = String::from_iter(lines);
-        head = format!("    pub async fn {name}(\n        self,\n{lines}    {output}");
+        head = format!("    pub fn {name}(\n        self,\n{lines}    {output}");
         is_sure &= head.is_ascii() && head.lines().all(|line| line.len() < MAX_WIDTH - 4);
     }
     if is_sure { head } else { format!("    {SKIP}{head}") }

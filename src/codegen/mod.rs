@@ -6,7 +6,7 @@
 //! let analysis = mpst::Analysis::of_text("ask.proto", "A → B: Request. B → A: Response");
 //! let modules = Modules::new(&[&analysis], &Selection::default())?;
 //! let file = modules.files().find(|file| file.path == "ask/a.rs").expect("A has a module");
-//! assert!(file.text().contains("pub async fn send_request(self) -> Result<AwaitResponse<'s>>"));
+//! assert!(file.text().contains("pub fn send_request(self) -> Sending<'s, AwaitResponse<'s>>"));
 //! # Ok::<(), mpst::codegen::Error>(())
 //! ```
 

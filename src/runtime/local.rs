@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 
 use super::Failure;
-use super::session::Message;
+use super::endpoint::Message;
 use super::spec::State;
 
 /// One role's hold on the lanes of its session.
@@ -53,7 +53,7 @@ impl<M> Local<M> {
     /// Moves `message` into the lane once there is room.
     #[inline]
     pub fn poll_send(
-        &self,
+        &mut self,
         cx: &Context<'_>,
         lane: usize,
         message: &mut Option<M>,

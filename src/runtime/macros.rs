@@ -168,7 +168,7 @@ macro_rules! __run {
 #[macro_export]
 macro_rules! __send {
     ($state:ident, $step:literal, $message:expr => $next:ident) => {
-        $state.0.send($step, $message).await.map($next)
+        $state.0.send($step, $message, $next)
     };
 }
 
@@ -178,12 +178,11 @@ macro_rules! __send {
 #[macro_export]
 macro_rules! __receive {
     ($state:ident, $($received:pat => $output:expr),* $(,)?) => {
-        match $state.0.recv().await {
-            $(Ok($received) => Ok($output),)*
-            Err(error) => Err(error),
+        $state.0.recv(|step, message, session| match (step, message, session) {
+            $($received => $output,)*
             #[allow(unreachable_patterns)]
-            Ok(_) => $crate::runtime::generated::never(),
-        }
+            _ => $crate::runtime::generated::never(),
+        })
     };
 }
 
@@ -206,21 +205,18 @@ macro_rules! __abort {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __wait {
-    ($within:ident, $recv:ident -> $received:ty) => {
+    ($s:lifetime, $within:ident, $recv:ident -> $received:ty) => {
         /// Receives, or hands this state back if nothing comes within `limit`.
-        pub async fn $within(
-            mut self,
+        pub fn $within(
+            self,
             limit: ::core::time::Duration,
-        ) -> $crate::runtime::Result<$crate::runtime::Timed<$received, Self>> {
-            Ok(match self.0.ready_within(limit).await? {
-                true => $crate::runtime::Timed::Received(self.$recv().await?),
-                false => $crate::runtime::Timed::Elapsed(self),
-            })
+        ) -> $crate::runtime::generated::Boxed<$s, $crate::runtime::Timed<$received, Self>> {
+            self.0.within(limit, Self, Self::$recv)
         }
 
         /// Waits until a message is there, and leaves it there. Cancel-safe, for `tokio::select!`.
-        pub async fn ready(&mut self) -> $crate::runtime::Result<()> {
-            self.0.ready().await
+        pub fn ready(&mut self) -> $crate::runtime::generated::Boxed<'_, ()> {
+            self.0.ready()
         }
 
         $crate::__abort! {}

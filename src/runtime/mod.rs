@@ -9,6 +9,7 @@
 
 mod codec;
 pub mod conformance;
+mod endpoint;
 mod error;
 mod local;
 mod macros;
@@ -21,8 +22,8 @@ pub mod nats;
 pub mod net;
 mod options;
 mod remote;
-mod session;
 mod spec;
+mod step;
 mod trace;
 mod transport;
 #[cfg(feature = "net")]
@@ -31,8 +32,8 @@ pub mod wire;
 pub use codec::Portable;
 pub use error::{Cause, Error, Failure, Result, RoleError};
 pub use options::Options;
-pub use session::Timed;
 pub use spec::Role;
+pub use step::{Receiving, Sending, Timed};
 pub use trace::{Trace, TraceEvent};
 pub use transport::{Frame, Incoming, Transport, Waiting};
 
@@ -48,8 +49,9 @@ pub mod generated {
     pub use serde::{Deserialize, Serialize};
 
     pub use super::codec::{Codec, Encoded, Shape};
-    pub use super::session::{Endpoint, InProcess, Message, Session};
+    pub use super::endpoint::{Endpoint, InProcess, Message};
     pub use super::spec::Spec;
+    pub use super::step::{Boxed, Session};
     pub use crate::{
         __abort as abort, __connect as connect, __derive_where as derive_where,
         __in_process as in_process, __messages as messages, __receive as receive, __run as run,

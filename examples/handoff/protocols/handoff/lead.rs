@@ -10,6 +10,8 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
+type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
+type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(0);
@@ -41,7 +43,7 @@ pub struct SendTask<'s>(Session<'s>);
 
 impl<'s> SendTask<'s> {
     /// Sends `Task` to `Source`.
-    pub async fn send_task(self, value: messages::Task) -> Result<AwaitDoneOrFailed<'s>> {
+    pub fn send_task(self, value: messages::Task) -> Sending<'s, AwaitDoneOrFailed<'s>> {
         rt::send! { self, 0, Message::Task(value) => AwaitDoneOrFailed }
     }
 
@@ -56,7 +58,7 @@ pub struct AwaitDoneOrFailed<'s>(Session<'s>);
 
 impl<'s> AwaitDoneOrFailed<'s> {
     /// Receives whichever message comes.
-    pub async fn recv(self) -> Result<DoneOrFailed<'s>> {
+    pub fn recv(self) -> Receiving<'s, DoneOrFailed<'s>> {
         rt::receive! {
             self,
             (0, Message::Done(()), s) => DoneOrFailed::Done(AwaitProgressFromTarget(s)),
@@ -64,7 +66,7 @@ impl<'s> AwaitDoneOrFailed<'s> {
         }
     }
 
-    rt::wait! { recv_within, recv -> DoneOrFailed<'s> }
+    rt::wait! { 's, recv_within, recv -> DoneOrFailed<'s> }
 }
 
 /// What came in [`AwaitDoneOrFailed`], with the state that follows.
@@ -84,11 +86,11 @@ pub struct AwaitProgressFromTarget<'s>(Session<'s>);
 
 impl<'s> AwaitProgressFromTarget<'s> {
     /// Receives `Progress(note: String)` from `Target`.
-    pub async fn recv_progress(self) -> Result<(String, End<'s>)> {
+    pub fn recv_progress(self) -> Receiving<'s, (String, End<'s>)> {
         rt::receive! { self, (_, Message::Progress(value), s) => (value, End(s)) }
     }
 
-    rt::wait! { recv_progress_within, recv_progress -> (String, End<'s>) }
+    rt::wait! { 's, recv_progress_within, recv_progress -> (String, End<'s>) }
 }
 
 /// `Lead` waits: `Source?Progress(note: String).End`
@@ -99,11 +101,11 @@ pub struct AwaitProgressFromSource<'s>(Session<'s>);
 
 impl<'s> AwaitProgressFromSource<'s> {
     /// Receives `Progress(note: String)` from `Source`.
-    pub async fn recv_progress(self) -> Result<(String, End<'s>)> {
+    pub fn recv_progress(self) -> Receiving<'s, (String, End<'s>)> {
         rt::receive! { self, (_, Message::Progress(value), s) => (value, End(s)) }
     }
 
-    rt::wait! { recv_progress_within, recv_progress -> (String, End<'s>) }
+    rt::wait! { 's, recv_progress_within, recv_progress -> (String, End<'s>) }
 }
 
 /// The proof that `Lead` has played its whole part.

@@ -10,6 +10,8 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
+type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
+type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(1);
@@ -41,11 +43,11 @@ pub struct AwaitTask<'s>(Session<'s>);
 
 impl<'s> AwaitTask<'s> {
     /// Receives `Task` from `Lead`.
-    pub async fn recv_task(self) -> Result<(messages::Task, SendOffer<'s>)> {
+    pub fn recv_task(self) -> Receiving<'s, (messages::Task, SendOffer<'s>)> {
         rt::receive! { self, (_, Message::Task(value), s) => (value, SendOffer(s)) }
     }
 
-    rt::wait! { recv_task_within, recv_task -> (messages::Task, SendOffer<'s>) }
+    rt::wait! { 's, recv_task_within, recv_task -> (messages::Task, SendOffer<'s>) }
 }
 
 /// `Source` sends: `Target!Offer(goal: String).&{ Target?Acknowledge: Target!Transfer(Memory).Target?Confirm.Lead!Done.End, Target?Decline(reason: String): … }`
@@ -56,7 +58,7 @@ pub struct SendOffer<'s>(Session<'s>);
 
 impl<'s> SendOffer<'s> {
     /// Sends `Offer(goal: String)` to `Target`.
-    pub async fn send_offer(self, goal: String) -> Result<AwaitAcknowledgeOrDecline<'s>> {
+    pub fn send_offer(self, goal: String) -> Sending<'s, AwaitAcknowledgeOrDecline<'s>> {
         rt::send! { self, 0, Message::Offer(goal) => AwaitAcknowledgeOrDecline }
     }
 
@@ -71,7 +73,7 @@ pub struct AwaitAcknowledgeOrDecline<'s>(Session<'s>);
 
 impl<'s> AwaitAcknowledgeOrDecline<'s> {
     /// Receives whichever message comes.
-    pub async fn recv(self) -> Result<AcknowledgeOrDecline<'s>> {
+    pub fn recv(self) -> Receiving<'s, AcknowledgeOrDecline<'s>> {
         rt::receive! {
             self,
             (0, Message::Acknowledge(()), s) => AcknowledgeOrDecline::Acknowledge(SendTransfer(s)),
@@ -79,7 +81,7 @@ impl<'s> AwaitAcknowledgeOrDecline<'s> {
         }
     }
 
-    rt::wait! { recv_within, recv -> AcknowledgeOrDecline<'s> }
+    rt::wait! { 's, recv_within, recv -> AcknowledgeOrDecline<'s> }
 }
 
 /// What came in [`AwaitAcknowledgeOrDecline`], with the state that follows.
@@ -99,7 +101,7 @@ pub struct SendTransfer<'s>(Session<'s>);
 
 impl<'s> SendTransfer<'s> {
     /// Sends `Transfer(Memory)` to `Target`.
-    pub async fn send_transfer(self, value: messages::Memory) -> Result<AwaitConfirm<'s>> {
+    pub fn send_transfer(self, value: messages::Memory) -> Sending<'s, AwaitConfirm<'s>> {
         rt::send! { self, 0, Message::Transfer(value) => AwaitConfirm }
     }
 
@@ -114,7 +116,7 @@ pub struct SendFailed<'s>(Session<'s>);
 
 impl<'s> SendFailed<'s> {
     /// Sends `Failed` to `Lead`.
-    pub async fn send_failed(self) -> Result<SendProgress<'s>> {
+    pub fn send_failed(self) -> Sending<'s, SendProgress<'s>> {
         rt::send! { self, 0, Message::Failed(()) => SendProgress }
     }
 
@@ -129,11 +131,11 @@ pub struct AwaitConfirm<'s>(Session<'s>);
 
 impl<'s> AwaitConfirm<'s> {
     /// Receives `Confirm` from `Target`.
-    pub async fn recv_confirm(self) -> Result<SendDone<'s>> {
+    pub fn recv_confirm(self) -> Receiving<'s, SendDone<'s>> {
         rt::receive! { self, (_, Message::Confirm(()), s) => SendDone(s) }
     }
 
-    rt::wait! { recv_confirm_within, recv_confirm -> SendDone<'s> }
+    rt::wait! { 's, recv_confirm_within, recv_confirm -> SendDone<'s> }
 }
 
 /// `Source` sends: `Lead!Progress(note: String).End`
@@ -144,7 +146,7 @@ pub struct SendProgress<'s>(Session<'s>);
 
 impl<'s> SendProgress<'s> {
     /// Sends `Progress(note: String)` to `Lead`.
-    pub async fn send_progress(self, note: String) -> Result<End<'s>> {
+    pub fn send_progress(self, note: String) -> Sending<'s, End<'s>> {
         rt::send! { self, 0, Message::Progress(note) => End }
     }
 
@@ -159,7 +161,7 @@ pub struct SendDone<'s>(Session<'s>);
 
 impl<'s> SendDone<'s> {
     /// Sends `Done` to `Lead`.
-    pub async fn send_done(self) -> Result<End<'s>> {
+    pub fn send_done(self) -> Sending<'s, End<'s>> {
         rt::send! { self, 0, Message::Done(()) => End }
     }
 

@@ -10,6 +10,8 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
+type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
+type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(2);
@@ -41,11 +43,11 @@ pub struct AwaitOffer<'s>(Session<'s>);
 
 impl<'s> AwaitOffer<'s> {
     /// Receives `Offer(goal: String)` from `Source`.
-    pub async fn recv_offer(self) -> Result<(String, ChooseAcknowledgeOrDecline<'s>)> {
+    pub fn recv_offer(self) -> Receiving<'s, (String, ChooseAcknowledgeOrDecline<'s>)> {
         rt::receive! { self, (_, Message::Offer(value), s) => (value, ChooseAcknowledgeOrDecline(s)) }
     }
 
-    rt::wait! { recv_offer_within, recv_offer -> (String, ChooseAcknowledgeOrDecline<'s>) }
+    rt::wait! { 's, recv_offer_within, recv_offer -> (String, ChooseAcknowledgeOrDecline<'s>) }
 }
 
 /// `Target` chooses: `⊕{ Source!Acknowledge: Source?Transfer(Memory).Source!Confirm.Lead!Progress(note: String).End, Source!Decline(reason: String): End }`
@@ -56,12 +58,12 @@ pub struct ChooseAcknowledgeOrDecline<'s>(Session<'s>);
 
 impl<'s> ChooseAcknowledgeOrDecline<'s> {
     /// Sends `Acknowledge` to `Source`.
-    pub async fn send_acknowledge(self) -> Result<AwaitTransfer<'s>> {
+    pub fn send_acknowledge(self) -> Sending<'s, AwaitTransfer<'s>> {
         rt::send! { self, 0, Message::Acknowledge(()) => AwaitTransfer }
     }
 
     /// Sends `Decline(reason: String)` to `Source`.
-    pub async fn send_decline(self, reason: String) -> Result<End<'s>> {
+    pub fn send_decline(self, reason: String) -> Sending<'s, End<'s>> {
         rt::send! { self, 1, Message::Decline(reason) => End }
     }
 
@@ -76,11 +78,11 @@ pub struct AwaitTransfer<'s>(Session<'s>);
 
 impl<'s> AwaitTransfer<'s> {
     /// Receives `Transfer(Memory)` from `Source`.
-    pub async fn recv_transfer(self) -> Result<(messages::Memory, SendConfirm<'s>)> {
+    pub fn recv_transfer(self) -> Receiving<'s, (messages::Memory, SendConfirm<'s>)> {
         rt::receive! { self, (_, Message::Transfer(value), s) => (value, SendConfirm(s)) }
     }
 
-    rt::wait! { recv_transfer_within, recv_transfer -> (messages::Memory, SendConfirm<'s>) }
+    rt::wait! { 's, recv_transfer_within, recv_transfer -> (messages::Memory, SendConfirm<'s>) }
 }
 
 /// `Target` sends: `Source!Confirm.Lead!Progress(note: String).End`
@@ -91,7 +93,7 @@ pub struct SendConfirm<'s>(Session<'s>);
 
 impl<'s> SendConfirm<'s> {
     /// Sends `Confirm` to `Source`.
-    pub async fn send_confirm(self) -> Result<SendProgress<'s>> {
+    pub fn send_confirm(self) -> Sending<'s, SendProgress<'s>> {
         rt::send! { self, 0, Message::Confirm(()) => SendProgress }
     }
 
@@ -106,7 +108,7 @@ pub struct SendProgress<'s>(Session<'s>);
 
 impl<'s> SendProgress<'s> {
     /// Sends `Progress(note: String)` to `Lead`.
-    pub async fn send_progress(self, note: String) -> Result<End<'s>> {
+    pub fn send_progress(self, note: String) -> Sending<'s, End<'s>> {
         rt::send! { self, 0, Message::Progress(note) => End }
     }
 

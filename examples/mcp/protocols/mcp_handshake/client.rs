@@ -10,6 +10,8 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
+type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
+type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(0);
@@ -39,17 +41,17 @@ pub struct ChooseCloseOrInitialize<'s>(Session<'s>);
 
 impl<'s> ChooseCloseOrInitialize<'s> {
     /// Sends `Initialize(protocolVersion: String, capabilities: Json, clientInfo: Json)` to `Server`.
-    pub async fn send_initialize(
+    pub fn send_initialize(
         self,
         protocol_version: String,
         capabilities: Json,
         client_info: Json,
-    ) -> Result<AwaitFailedOrWelcome<'s>> {
+    ) -> Sending<'s, AwaitFailedOrWelcome<'s>> {
         rt::send! { self, 0, Message::Initialize(messages::Initialize { protocol_version, capabilities, client_info }) => AwaitFailedOrWelcome }
     }
 
     /// Sends `Close` to `Server`.
-    pub async fn send_close(self) -> Result<End<'s>> {
+    pub fn send_close(self) -> Sending<'s, End<'s>> {
         rt::send! { self, 1, Message::Close(()) => End }
     }
 
@@ -62,7 +64,7 @@ pub struct AwaitFailedOrWelcome<'s>(Session<'s>);
 
 impl<'s> AwaitFailedOrWelcome<'s> {
     /// Receives whichever message comes.
-    pub async fn recv(self) -> Result<FailedOrWelcome<'s>> {
+    pub fn recv(self) -> Receiving<'s, FailedOrWelcome<'s>> {
         rt::receive! {
             self,
             (0, Message::Welcome(value), s) => FailedOrWelcome::Welcome(value, ChooseCloseOrInitialized(s)),
@@ -70,7 +72,7 @@ impl<'s> AwaitFailedOrWelcome<'s> {
         }
     }
 
-    rt::wait! { recv_within, recv -> FailedOrWelcome<'s> }
+    rt::wait! { 's, recv_within, recv -> FailedOrWelcome<'s> }
 }
 
 /// What came in [`AwaitFailedOrWelcome`], with the state that follows.
@@ -88,12 +90,12 @@ pub struct ChooseCloseOrInitialized<'s>(Session<'s>);
 
 impl<'s> ChooseCloseOrInitialized<'s> {
     /// Sends `Initialized` to `Server`.
-    pub async fn send_initialized(self) -> Result<ChooseCallToolOrCloseOrListTools<'s>> {
+    pub fn send_initialized(self) -> Sending<'s, ChooseCallToolOrCloseOrListTools<'s>> {
         rt::send! { self, 0, Message::Initialized(()) => ChooseCallToolOrCloseOrListTools }
     }
 
     /// Sends `Close` to `Server`.
-    pub async fn send_close(self) -> Result<End<'s>> {
+    pub fn send_close(self) -> Sending<'s, End<'s>> {
         rt::send! { self, 1, Message::Close(()) => End }
     }
 
@@ -106,21 +108,21 @@ pub struct ChooseCallToolOrCloseOrListTools<'s>(Session<'s>);
 
 impl<'s> ChooseCallToolOrCloseOrListTools<'s> {
     /// Sends `ListTools(cursor: Option<String>)` to `Server`.
-    pub async fn send_list_tools(self, cursor: Option<String>) -> Result<AwaitFailedOrTools<'s>> {
+    pub fn send_list_tools(self, cursor: Option<String>) -> Sending<'s, AwaitFailedOrTools<'s>> {
         rt::send! { self, 0, Message::ListTools(cursor) => AwaitFailedOrTools }
     }
 
     /// Sends `CallTool(name: String, arguments: Option<Json>)` to `Server`.
-    pub async fn send_call_tool(
+    pub fn send_call_tool(
         self,
         name: String,
         arguments: Option<Json>,
-    ) -> Result<AwaitDoneOrFailedOrToolFailed<'s>> {
+    ) -> Sending<'s, AwaitDoneOrFailedOrToolFailed<'s>> {
         rt::send! { self, 1, Message::CallTool(messages::CallTool { name, arguments }) => AwaitDoneOrFailedOrToolFailed }
     }
 
     /// Sends `Close` to `Server`.
-    pub async fn send_close(self) -> Result<End<'s>> {
+    pub fn send_close(self) -> Sending<'s, End<'s>> {
         rt::send! { self, 2, Message::Close(()) => End }
     }
 
@@ -133,7 +135,7 @@ pub struct AwaitFailedOrTools<'s>(Session<'s>);
 
 impl<'s> AwaitFailedOrTools<'s> {
     /// Receives whichever message comes.
-    pub async fn recv(self) -> Result<FailedOrTools<'s>> {
+    pub fn recv(self) -> Receiving<'s, FailedOrTools<'s>> {
         rt::receive! {
             self,
             (0, Message::Tools(value), s) => FailedOrTools::Tools(value, ChooseCallToolOrCloseOrListTools(s)),
@@ -141,7 +143,7 @@ impl<'s> AwaitFailedOrTools<'s> {
         }
     }
 
-    rt::wait! { recv_within, recv -> FailedOrTools<'s> }
+    rt::wait! { 's, recv_within, recv -> FailedOrTools<'s> }
 }
 
 /// What came in [`AwaitFailedOrTools`], with the state that follows.
@@ -159,7 +161,7 @@ pub struct AwaitDoneOrFailedOrToolFailed<'s>(Session<'s>);
 
 impl<'s> AwaitDoneOrFailedOrToolFailed<'s> {
     /// Receives whichever message comes.
-    pub async fn recv(self) -> Result<DoneOrFailedOrToolFailed<'s>> {
+    pub fn recv(self) -> Receiving<'s, DoneOrFailedOrToolFailed<'s>> {
         rt::receive! {
             self,
             (0, Message::Done(value), s) => DoneOrFailedOrToolFailed::Done(value, ChooseCallToolOrCloseOrListTools(s)),
@@ -168,7 +170,7 @@ impl<'s> AwaitDoneOrFailedOrToolFailed<'s> {
         }
     }
 
-    rt::wait! { recv_within, recv -> DoneOrFailedOrToolFailed<'s> }
+    rt::wait! { 's, recv_within, recv -> DoneOrFailedOrToolFailed<'s> }
 }
 
 /// What came in [`AwaitDoneOrFailedOrToolFailed`], with the state that follows.

@@ -10,6 +10,8 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
+type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
+type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(0);
@@ -39,28 +41,28 @@ pub struct ChooseCallToolOrCloseOrOther<'s>(Session<'s>);
 
 impl<'s> ChooseCallToolOrCloseOrOther<'s> {
     /// Sends `Discover` to `Server`.
-    pub async fn send_discover(self) -> Result<AwaitDiscoveredOrFailed<'s>> {
+    pub fn send_discover(self) -> Sending<'s, AwaitDiscoveredOrFailed<'s>> {
         rt::send! { self, 0, Message::Discover(()) => AwaitDiscoveredOrFailed }
     }
 
     /// Sends `ListTools(cursor: Option<String>)` to `Server`.
-    pub async fn send_list_tools(self, cursor: Option<String>) -> Result<AwaitFailedOrTools<'s>> {
+    pub fn send_list_tools(self, cursor: Option<String>) -> Sending<'s, AwaitFailedOrTools<'s>> {
         rt::send! { self, 1, Message::ListTools(cursor) => AwaitFailedOrTools }
     }
 
     /// Sends `CallTool(name: String, arguments: Option<Json>, inputResponses: Option<Json>, requestState: Option<String>)` to `Server`.
-    pub async fn send_call_tool(
+    pub fn send_call_tool(
         self,
         name: String,
         arguments: Option<Json>,
         input_responses: Option<Json>,
         request_state: Option<String>,
-    ) -> Result<AwaitDoneOrFailedOrOther<'s>> {
+    ) -> Sending<'s, AwaitDoneOrFailedOrOther<'s>> {
         rt::send! { self, 2, Message::CallTool(messages::CallTool { name, arguments, input_responses, request_state }) => AwaitDoneOrFailedOrOther }
     }
 
     /// Sends `Close` to `Server`.
-    pub async fn send_close(self) -> Result<End<'s>> {
+    pub fn send_close(self) -> Sending<'s, End<'s>> {
         rt::send! { self, 3, Message::Close(()) => End }
     }
 
@@ -73,7 +75,7 @@ pub struct AwaitDiscoveredOrFailed<'s>(Session<'s>);
 
 impl<'s> AwaitDiscoveredOrFailed<'s> {
     /// Receives whichever message comes.
-    pub async fn recv(self) -> Result<DiscoveredOrFailed<'s>> {
+    pub fn recv(self) -> Receiving<'s, DiscoveredOrFailed<'s>> {
         rt::receive! {
             self,
             (0, Message::Discovered(value), s) => DiscoveredOrFailed::Discovered(value, ChooseCallToolOrCloseOrOther(s)),
@@ -81,7 +83,7 @@ impl<'s> AwaitDiscoveredOrFailed<'s> {
         }
     }
 
-    rt::wait! { recv_within, recv -> DiscoveredOrFailed<'s> }
+    rt::wait! { 's, recv_within, recv -> DiscoveredOrFailed<'s> }
 }
 
 /// What came in [`AwaitDiscoveredOrFailed`], with the state that follows.
@@ -99,7 +101,7 @@ pub struct AwaitFailedOrTools<'s>(Session<'s>);
 
 impl<'s> AwaitFailedOrTools<'s> {
     /// Receives whichever message comes.
-    pub async fn recv(self) -> Result<FailedOrTools<'s>> {
+    pub fn recv(self) -> Receiving<'s, FailedOrTools<'s>> {
         rt::receive! {
             self,
             (0, Message::Tools(value), s) => FailedOrTools::Tools(value, ChooseCallToolOrCloseOrOther(s)),
@@ -107,7 +109,7 @@ impl<'s> AwaitFailedOrTools<'s> {
         }
     }
 
-    rt::wait! { recv_within, recv -> FailedOrTools<'s> }
+    rt::wait! { 's, recv_within, recv -> FailedOrTools<'s> }
 }
 
 /// What came in [`AwaitFailedOrTools`], with the state that follows.
@@ -125,7 +127,7 @@ pub struct AwaitDoneOrFailedOrOther<'s>(Session<'s>);
 
 impl<'s> AwaitDoneOrFailedOrOther<'s> {
     /// Receives whichever message comes.
-    pub async fn recv(self) -> Result<DoneOrFailedOrOther<'s>> {
+    pub fn recv(self) -> Receiving<'s, DoneOrFailedOrOther<'s>> {
         rt::receive! {
             self,
             (0, Message::Done(value), s) => DoneOrFailedOrOther::Done(value, ChooseCallToolOrCloseOrOther(s)),
@@ -135,7 +137,7 @@ impl<'s> AwaitDoneOrFailedOrOther<'s> {
         }
     }
 
-    rt::wait! { recv_within, recv -> DoneOrFailedOrOther<'s> }
+    rt::wait! { 's, recv_within, recv -> DoneOrFailedOrOther<'s> }
 }
 
 /// What came in [`AwaitDoneOrFailedOrOther`], with the state that follows.

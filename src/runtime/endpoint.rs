@@ -3,33 +3,24 @@
 use std::any::Any;
 use std::fmt::Display;
 use std::future::poll_fn;
-use std::marker::PhantomData;
+
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
+
 use std::{mem, thread};
 
 use tokio::task::{JoinHandle, coop};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout_at};
 
 use super::codec::Codec;
 use super::local::Local;
 use super::remote::{Link, Remote};
-use super::spec::{Spec, State};
+use super::spec::{Spec, State, Step};
+use super::step::Session;
 use super::trace::Observer;
 use super::{Cause, Error, Failure, Options, Result, Role, RoleError, Transport};
-
-/// The outcome of a receive with a time limit.
-#[derive(Debug)]
-#[must_use = "either variant holds the session"]
-pub enum Timed<T, S> {
-    /// What the receive gives without a limit.
-    Received(T),
-    /// Nothing came in time. This is the state as it was, to wait again or to abort.
-    Elapsed(S),
-}
 
 /// The enum of a protocol's messages.
 pub trait Message: Send + 'static {
@@ -45,6 +36,8 @@ pub struct Endpoint<M> {
     channel: Channel<M>,
     /// What `ready` found, for the receive that follows.
     arrived: Option<(usize, M)>,
+    /// Whether the observer has seen the message that is waiting for room.
+    is_seen: bool,
     deadline: Option<Instant>,
     observer: Option<Arc<Observer<M>>>,
 }
@@ -54,12 +47,6 @@ enum Channel<M> {
     Remote(Box<dyn Link<M>>),
     /// The task, if any, is telling remote peers.
     Failed(Arc<Failure>, Option<JoinHandle<()>>),
-}
-
-/// What a generated state holds. `'s` is invariant, so it tells one run from every other.
-pub struct Session<'s, M> {
-    endpoint: &'s mut Endpoint<M>,
-    brand: PhantomData<fn(&'s ()) -> &'s ()>,
 }
 
 /// A session in one process, while its endpoints are handed out.
@@ -111,7 +98,7 @@ impl<M: Message> Endpoint<M> {
     ) -> Result<T> {
         let deadline = self.deadline;
         let outcome = {
-            let mut code = pin!(code(Session { endpoint: &mut self, brand: PhantomData }));
+            let mut code = pin!(code(Session::new(&mut self)));
             let caught = poll_fn(|cx| {
                 match panic::catch_unwind(AssertUnwindSafe(|| code.as_mut().poll(cx))) {
                     Ok(poll) => poll.map(Ok),
@@ -149,21 +136,71 @@ impl<M: Message> Endpoint<M> {
         Err(self.farewell(error).await)
     }
 
-    /// Cancel-safe, as long as the caller keeps what it gives.
+    /// Takes the state's `step`th move, a send. `None` if that is for [`Self::send_remote`].
     #[inline]
-    async fn next(&mut self) -> Result<(usize, M)> {
-        if let Some(arrived) = self.arrived.take() {
-            return Ok(arrived);
+    pub(super) fn poll_send(
+        &mut self,
+        cx: &mut Context<'_>,
+        step: usize,
+        message: &mut Option<M>,
+    ) -> Option<Poll<Result<()>>> {
+        let Channel::Local(local) = &mut self.channel else { return None };
+        let spec = &self.state.steps[step];
+        if let (Some(observer), Some(message)) = (&self.observer, &*message)
+            && !mem::replace(&mut self.is_seen, true)
+        {
+            observer.step(self.role, self.state, spec, message);
         }
+        Some(fairly(cx, |cx| local.poll_send(cx, spec.lane, message)).map(|sent| {
+            sent.map_err(|failure| self.fail(failure))?;
+            (self.state, self.is_seen) = (&self.states[spec.target], false);
+            Ok(())
+        }))
+    }
+
+    pub(super) async fn send_remote(&mut self, step: usize, message: M) -> Result<()> {
+        let spec = &self.state.steps[step];
+        self.observe(spec, &message);
+        let sent = match &mut self.channel {
+            Channel::Remote(link) => link.send(spec, message).await,
+            Channel::Failed(failure, _) => Err(failure.clone()),
+            Channel::Local(_) => unreachable!("`poll_send` takes every local send"),
+        };
+        sent.map_err(|failure| self.fail(failure))?;
+        self.state = &self.states[spec.target];
+        Ok(())
+    }
+
+    /// Takes one of the state's moves, all receives, and says which. `None` if [`Self::ready`] has
+    /// to come first.
+    #[inline]
+    pub(super) fn poll_recv(&mut self, cx: &mut Context<'_>) -> Option<Poll<Result<(usize, M)>>> {
+        let received = match (&mut self.channel, &self.arrived) {
+            (Channel::Local(local), None) => fairly(cx, |cx| local.poll_recv(cx, self.state)),
+            _ => Poll::Ready(Ok(self.arrived.take()?)),
+        };
+        Some(received.map(|received| {
+            let (step, message) = received.map_err(|failure| self.fail(failure))?;
+            let spec = &self.state.steps[step];
+            self.observe(spec, &message);
+            self.state = &self.states[spec.target];
+            Ok((step, message))
+        }))
+    }
+
+    /// Waits for a message, and keeps it for [`Self::poll_recv`]. Cancel-safe.
+    pub(super) async fn ready(&mut self) -> Result<()> {
         let state = self.state;
         let received = match &mut self.channel {
+            _ if self.arrived.is_some() => return Ok(()),
             Channel::Local(local) => {
                 poll_fn(|cx| fairly(cx, |cx| local.poll_recv(cx, state))).await
             }
             Channel::Remote(link) => link.recv(state).await,
             Channel::Failed(failure, _) => Err(failure.clone()),
         };
-        received.map_err(|failure| self.fail(failure))
+        self.arrived = Some(received.map_err(|failure| self.fail(failure))?);
+        Ok(())
     }
 }
 
@@ -177,7 +214,16 @@ impl<M> Endpoint<M> {
         observer: Option<Arc<Observer<M>>>,
     ) -> Self {
         let states = role.states();
-        Self { role, states, state: &states[0], channel, arrived: None, deadline, observer }
+        Self {
+            role,
+            states,
+            state: &states[0],
+            channel,
+            arrived: None,
+            is_seen: false,
+            deadline,
+            observer,
+        }
     }
 
     fn at_end(&self) -> bool {
@@ -185,19 +231,14 @@ impl<M> Endpoint<M> {
     }
 
     #[inline]
-    fn observe(&self, step: usize, message: &M) {
+    fn observe(&self, step: &Step, message: &M) {
         if let Some(observer) = &self.observer {
-            observer.step(self.role, self.state, &self.state.steps[step], message);
+            observer.step(self.role, self.state, step, message);
         }
     }
 
-    #[inline]
-    fn advance(&mut self, step: usize) {
-        self.state = &self.states[self.state.steps[step].target];
-    }
-
     /// Fails with this role to blame, unless the session had already failed.
-    fn fail_here(&mut self, cause: Cause, detail: impl Display) -> Error {
+    pub(super) fn fail_here(&mut self, cause: Cause, detail: impl Display) -> Error {
         let state = Some(self.state.name.into());
         let failure = Arc::new(Failure { state, ..Failure::new(self.role, cause, detail) });
         if self.at_end() && !matches!(self.channel, Channel::Failed(..)) {
@@ -250,52 +291,6 @@ impl<M> Drop for Endpoint<M> {
             let cause = if thread::panicking() { Cause::Panicked } else { Cause::Dropped };
             self.fail_here(cause, "");
         }
-    }
-}
-
-impl<M: Message> Session<'_, M> {
-    /// Takes the state's `step`th move, a send.
-    #[inline]
-    pub async fn send(self, step: usize, message: M) -> Result<Self> {
-        let endpoint = &mut *self.endpoint;
-        endpoint.observe(step, &message);
-        let spec = &endpoint.state.steps[step];
-        let sent = match &mut endpoint.channel {
-            Channel::Local(local) => {
-                let mut message = Some(message);
-                poll_fn(|cx| fairly(cx, |cx| local.poll_send(cx, spec.lane, &mut message))).await
-            }
-            Channel::Remote(link) => link.send(spec, message).await,
-            Channel::Failed(failure, _) => Err(failure.clone()),
-        };
-        sent.map_err(|failure| endpoint.fail(failure))?;
-        endpoint.advance(step);
-        Ok(self)
-    }
-
-    /// Takes one of the state's moves, all receives, and says which.
-    #[inline]
-    pub async fn recv(self) -> Result<(usize, M, Self)> {
-        let (step, message) = self.endpoint.next().await?;
-        self.endpoint.observe(step, &message);
-        self.endpoint.advance(step);
-        Ok((step, message, self))
-    }
-
-    /// Waits until `recv` would not.
-    pub async fn ready(&mut self) -> Result<()> {
-        self.endpoint.arrived = Some(self.endpoint.next().await?);
-        Ok(())
-    }
-
-    /// Whether `recv` would not wait, after waiting at most `limit` for that.
-    pub async fn ready_within(&mut self, limit: Duration) -> Result<bool> {
-        Ok(timeout(limit, self.ready()).await.ok().transpose()?.is_some())
-    }
-
-    /// Fails the session.
-    pub fn abort(self, reason: impl Display) -> Error {
-        self.endpoint.fail_here(Cause::Aborted, reason)
     }
 }
 
