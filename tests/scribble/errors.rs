@@ -148,11 +148,20 @@ fn long_and_deep_inputs_pass_or_meet_a_limit() {
     let comment = "(* ".repeat(100_000) + &" *)".repeat(100_000);
     assert_eq!(findings(&[("p.scr", &(comment + &loops))]), [""; 0]);
 
+    let dotted = protocol(&format!("m({}a b) from A to B;", "a.".repeat(20_000)));
+    assert_eq!(findings(&[("p.scr", &dotted)]), ["syntax: b"]);
+
     // These two calls reach every order of the twelve arguments.
     let text = "protocol P<sig a, sig b, sig c, sig d, sig e, sig f, sig g, sig h, sig i, sig j,
         sig k, sig l>(role A) { do P<b,c,d,e,f,g,h,i,j,k,l,a>(A); do P<b,a,c,d,e,f,g,h,i,j,k,l>(A); }";
+    let calls = String::from_iter((0..100).map(|label| format!("do Q<{label}()>(A, B);")));
+    let long = "x".repeat(10_000);
+    let copies = format!("aux protocol Q<sig M>(role A, role B) {{ {long} from A to B; }}");
     let mut options = Options::default();
     options.limits.expansion = 10_000;
-    let analysis = Analysis::new("p.scr".as_ref(), text.into(), &in_memory(&[]), &options);
-    assert_eq!(Vec::from_iter(analysis.diagnostics().iter().map(|error| error.code)), ["limit"]);
+    for text in [text.into(), protocol(&calls) + &copies] {
+        let analysis = Analysis::new("p.scr".as_ref(), text.into(), &in_memory(&[]), &options);
+        let codes = analysis.diagnostics().iter().map(|error| error.code);
+        assert_eq!(Vec::from_iter(codes), ["limit"]);
+    }
 }

@@ -15,7 +15,7 @@ use crate::syntax::ast::{Block, File, Form, ItemKind, StepKind};
 use crate::syntax::format::{Rewrite, Spelling, print};
 
 /// Reads `bytes` as Scribble, and prints it as one file with all that it imports from `files`.
-/// The protocols are not checked: the result passes if the original does, with the same automata.
+/// The protocols are not checked: those of the result have the same faults and automata.
 ///
 /// ```
 /// use mpst::syntax::{convert, format::Spelling};

@@ -10,6 +10,9 @@ use crate::syntax::expected::{expected, stop};
 const KEYWORDS: [&str; 9] =
     ["choice", "rec", "continue", "global", "protocol", "aux", "module", "import", "type"];
 
+/// A longer line was not written by a person, and is not worth searching.
+const LONGEST_LINE: usize = 10_000;
+
 /// The error for the first construct in `text`, at byte `start`, that mpst does not model.
 pub fn unsupported(source: &Source, start: usize, text: &str) -> Option<Diagnostic> {
     let sign = Grammar::parse(Rule::search, text).ok()?.next_back()?;
@@ -77,7 +80,8 @@ pub fn unsupported(source: &Source, start: usize, text: &str) -> Option<Diagnost
 
 /// Some of those constructs have brackets or quotes that do not pair up, as `within [0;1)` has.
 pub fn unsupported_on_line(source: &Source, error: &Diagnostic) -> Option<Diagnostic> {
-    let line = source.line(source.position(error.span.start).line)?;
+    let line = source.line(source.position(error.span.start).line);
+    let line = line.filter(|line| line.len() <= LONGEST_LINE)?;
     let text = source.text()[line.clone()].split("//").next()?;
     unsupported(source, line.start, text).filter(|found| found.span.start <= error.span.start)
 }

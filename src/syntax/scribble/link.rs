@@ -233,6 +233,21 @@ impl<'a> Linker<'a> {
     }
 }
 
+impl Meaning {
+    /// The length of its text.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Type(ty) => ty.len(),
+            Self::Message(label, values) => {
+                let value = |(name, ty): &(Option<SmolStr>, SmolStr)| {
+                    name.as_ref().map_or(0, SmolStr::len) + ty.len()
+                };
+                label.len() + values.iter().map(value).sum::<usize>()
+            }
+        }
+    }
+}
+
 impl Kind {
     pub fn keyword(self) -> &'static str {
         match self {

@@ -11,6 +11,9 @@ use crate::syntax::ast::Name;
 use crate::syntax::expected::{expected, stop};
 use crate::syntax::parts::{self, Parts};
 
+/// Explaining an error takes a parse, and far fewer than this are shown.
+const MOST_ERRORS: usize = 10_000;
+
 pub struct Module<'a> {
     pub source: &'a Source,
     pub header: &'a Header,
@@ -104,6 +107,10 @@ impl<'a> Module<'a> {
             return diagnostics.append(&mut features);
         }
         diagnostics.extend(bad.iter().map(|pair| errors::explain(self.source, pair)));
+        if bad.len() == MOST_ERRORS {
+            // There may be more, so no protocol is known to be whole.
+            return;
+        }
         let statements = bad.iter().filter(|pair| pair.as_rule() == Rule::bad_statement);
         junk.extend(statements.map(|pair| self.span(pair)));
     }
@@ -115,10 +122,10 @@ impl Kind {
     }
 }
 
-/// The declarations and statements that did not parse, in order.
+/// The first declarations and statements that did not parse, in order.
 fn unread(file: Pairs<Rule>) -> Vec<Pair> {
     let (mut found, mut open) = (Vec::new(), vec![file]);
-    while let Some(pairs) = open.last_mut() {
+    while let Some(pairs) = open.last_mut().filter(|_| found.len() < MOST_ERRORS) {
         match pairs.next().map(|pair| (pair.as_rule(), pair)) {
             Some((Rule::bad_declaration | Rule::bad_statement, pair)) => found.push(pair),
             Some((Rule::protocol | Rule::block | Rule::choice | Rule::recursion, pair)) => {

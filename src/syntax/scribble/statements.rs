@@ -13,10 +13,13 @@ use crate::source::Span;
 use crate::syntax::ast::{
     Block, Field, Form, Message, Name, Party, Protocol, Route, Step, StepKind,
 };
-use crate::syntax::parts::Parts;
+use crate::syntax::parts::{Parts, name_at};
 
 /// The name of a value, if it has one, and its [spelt](payloads) type.
 type Value = (Option<Name>, Name);
+
+/// Text that is copied counts as a step for each this many bytes, so that long names do too.
+const BYTES_PER_STEP: usize = 16;
 
 /// The instance of `id` with these `arguments`, and its size, unless that is more than `room`.
 pub fn protocol(
@@ -37,6 +40,7 @@ pub fn protocol(
         loops: FxHashMap::default(),
         // Alone on a line, these would be read as the end of the protocol.
         loop_names: Names::without(["End", "end"]),
+        open: Vec::new(),
         size: 1,
         room,
     };
@@ -49,7 +53,8 @@ pub fn protocol(
         roles: Some(roles),
         body: reader.block(template.body.clone()),
     };
-    (reader.size <= room).then_some((protocol, reader.size))
+    let size = reader.size.max(template.body.as_str().len() / BYTES_PER_STEP);
+    (size <= room).then_some((protocol, size))
 }
 
 struct Reader<'a, 'r> {
@@ -61,6 +66,8 @@ struct Reader<'a, 'r> {
     /// For each loop's name, what it becomes and how many loops of that name are open.
     loops: FxHashMap<SmolStr, (SmolStr, usize)>,
     loop_names: Names,
+    /// The names of the open loops, as written.
+    open: Vec<SmolStr>,
     /// The steps so far, with their roles and values.
     size: usize,
     room: usize,
@@ -79,10 +86,14 @@ impl Reader<'_, '_> {
         descend(|| {
             while let Some(pair) = pairs.next().filter(|_| self.size <= self.room) {
                 let (rule, mut span) = (pair.as_rule(), self.module.span(&pair));
-                let mut parts = Parts::of(pair);
                 self.size += 1;
+                if rule == Rule::plain {
+                    steps.push(Step { span, kind: self.plain(&pair) });
+                    continue;
+                }
+                let mut parts = Parts::of(pair);
                 let kind = match rule {
-                    Rule::usual | Rule::transfer => self.transfer(parts),
+                    Rule::transfer => self.transfer(parts),
                     Rule::choice => {
                         let at = self.role(&parts.need());
                         let branches: Vec<_> = parts.map(|branch| self.block(branch)).collect();
@@ -105,6 +116,22 @@ impl Reader<'_, '_> {
                 steps.extend(kind.map(|kind| Step { span, kind }));
             }
         });
+    }
+
+    /// `label() from A to B;`
+    fn plain(&self, pair: &Pair) -> StepKind {
+        let (source, mut start) = (self.module.source, pair.as_span().start());
+        let mut words = pair.as_str().as_bytes().split(|&byte| byte == b' ');
+        let [label, _, from, _, to] = ["()", "", "", "", ";"].map(|ending| {
+            let length = words.next().unwrap_or_default().len();
+            let span = source.span_of(start..start + length - ending.len());
+            start += length + 1;
+            span
+        });
+        let [label, from, to] = [label, from, to].map(|span| name_at(source, span));
+        let (span, payload) = (label.span, Some(Box::default()));
+        let route = Route { from: renamed(from), to: vec![renamed(to)] };
+        StepKind::Send(route, Message { span, label, payload, gifts: Box::default() })
     }
 
     fn transfer(&mut self, mut parts: Parts<Rule>) -> Option<StepKind> {
@@ -160,6 +187,7 @@ impl Reader<'_, '_> {
 
     fn meaning(&mut self, name: &Name, kind: Kind) -> Option<Meaning> {
         let argument = self.arguments.get(name.text.as_str()).map(|&meaning| meaning.clone());
+        self.size += argument.as_ref().map_or(0, Meaning::bytes) / BYTES_PER_STEP;
         argument.or_else(|| self.linker.find(self.position, name, kind))
     }
 
@@ -179,7 +207,9 @@ impl Reader<'_, '_> {
         *open += 1;
         let kind = StepKind::Loop(Name { text: text.clone(), span });
         steps.push(Step { span: whole.to(span), kind });
+        self.open.push(written.clone());
         self.statements(parts.need(), steps);
+        self.open.pop();
         self.loops.entry(written).and_modify(|(_, open)| *open -= 1);
     }
 
@@ -188,8 +218,7 @@ impl Reader<'_, '_> {
         if let Some((text, 1..)) = self.loops.get(&name.text) {
             return Some(StepKind::Jump(Name { text: text.clone(), span: name.span }));
         }
-        let open = self.loops.iter().filter(|(_, (_, open))| *open > 0);
-        let open = open.map(|(name, _)| name.as_str());
+        let open = self.open.iter().map(SmolStr::as_str);
         let mut error = self.linker.speller.unknown("unknown-loop", "loop", &name, open);
         error.help.get_or_insert_with(|| {
             format!("`continue {0};` has to be inside `rec {0} {{ … }}`", name.text)
@@ -235,7 +264,10 @@ impl Reader<'_, '_> {
 
     /// The name of a role or a value.
     fn role(&self, pair: &Pair) -> Name {
-        let Name { text, span } = self.module.name(pair);
-        Name { text: identifier(text), span }
+        renamed(self.module.name(pair))
     }
+}
+
+fn renamed(Name { text, span }: Name) -> Name {
+    Name { text: identifier(text), span }
 }
