@@ -101,7 +101,7 @@ impl Reader<'_, '_> {
                         Some(StepKind::Choice(at, branches))
                     }
                     // A loop reaches to the end of its block, so the last one needs no brackets.
-                    Rule::recursion if pairs.len() == 0 => {
+                    Rule::recursion if pairs.is_empty() => {
                         return self.recursion(span, parts, steps);
                     }
                     Rule::recursion => {
