@@ -1,5 +1,6 @@
 //! A session over a [`Transport`]: payloads become JSON, and no frame is trusted until it is checked.
 
+use std::borrow::Cow;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -23,11 +24,29 @@ pub(super) trait Link<M>: Send {
     fn fail(self: Box<Self>, failure: Arc<Failure>) -> Pin<Box<dyn Future<Output = ()> + Send>>;
 }
 
+/// What a peer did, before any check.
+pub(super) enum Heard {
+    Frame(Draft),
+    Finished,
+}
+
+/// A [`Frame`] whose payload may yet turn out not to be JSON.
+pub(super) struct Draft {
+    pub label: Cow<'static, str>,
+    pub payload: Option<Box<str>>,
+}
+
+impl From<Frame> for Draft {
+    fn from(Frame { label, payload }: Frame) -> Self {
+        Self { label, payload: payload.map(Box::from) }
+    }
+}
+
 pub(super) struct Remote<T> {
     pub transport: T,
     role: Role,
     /// By role: what it did next, if that is known and no state has taken it yet.
-    heads: Vec<Option<Incoming>>,
+    heads: Vec<Option<Heard>>,
     /// The peers to ask the transport about. Kept for its allocation.
     silent: Vec<Role>,
 }
@@ -38,13 +57,13 @@ impl<T: Transport> Remote<T> {
     }
 
     /// The frame at the head of a queue that `state` can receive, if there is one yet.
-    fn take(&mut self, state: &State) -> Result<Option<(usize, Frame)>, Failure> {
+    fn take(&mut self, state: &State) -> Result<Option<(usize, Draft)>, Failure> {
         self.silent.clear();
         let mut early = None;
         for &(peer, _) in &state.peers {
             let label = match &self.heads[peer.index()] {
-                Some(Incoming::Frame(_, frame)) => &frame.label,
-                Some(Incoming::Finished(_)) => continue,
+                Some(Heard::Frame(frame)) => &frame.label,
+                Some(Heard::Finished) => continue,
                 None => {
                     self.silent.push(peer);
                     continue;
@@ -56,7 +75,7 @@ impl<T: Transport> Remote<T> {
                     && step.direction == Direction::Receive
             };
             if let Some(step) = state.moves.iter().position(fits) {
-                let Some(Incoming::Frame(_, frame)) = self.heads[peer.index()].take() else {
+                let Some(Heard::Frame(frame)) = self.heads[peer.index()].take() else {
                     unreachable!("the head was just seen to be a frame");
                 };
                 return Ok(Some((step, frame)));
@@ -73,9 +92,24 @@ impl<T: Transport> Remote<T> {
         }
     }
 
+    /// What one of the silent peers does next.
+    async fn hear(&mut self, state: &'static State) -> Result<(Role, Heard), Failure> {
+        // A `Frame` holds checked JSON, so making one parses the payload once more than is needed.
+        #[cfg(feature = "net")]
+        if let Some(peers) =
+            <dyn std::any::Any>::downcast_mut::<super::net::Peers>(&mut self.transport)
+        {
+            return peers.hear(&self.silent).await;
+        }
+        Ok(match self.transport.recv(Waiting::new(&self.silent, state.moves)).await? {
+            Incoming::Frame(peer, frame) => (peer, Heard::Frame(frame.into())),
+            Incoming::Finished(peer) => (peer, Heard::Finished),
+        })
+    }
+
     fn out_of_turn(&self, peer: Role, state: &State) -> Failure {
         let did = match &self.heads[peer.index()] {
-            Some(Incoming::Frame(_, frame)) => format!("sent {:.80}", frame.label),
+            Some(Heard::Frame(frame)) => format!("sent {:.80}", frame.label),
             _ => "finished".into(),
         };
         let name = |step: &Move| format!("{} from {}", step.label, step.peer);
@@ -108,16 +142,15 @@ impl<T: Transport, M: Codec + Send + 'static> Link<M> for Remote<T> {
                 if let Some(taken) = self.take(state)? {
                     break taken;
                 }
-                let incoming = self.transport.recv(Waiting::new(&self.silent, state.moves)).await?;
-                let (Incoming::Frame(peer, _) | Incoming::Finished(peer)) = incoming;
+                let (peer, heard) = self.hear(state).await?;
                 if !self.silent.contains(&peer) {
                     let detail = format_args!("its transport reported on {peer} unasked");
                     return Err(Failure::new(self.role, Cause::Failed, detail).into());
                 }
-                self.heads[peer.index()] = Some(incoming);
+                self.heads[peer.index()] = Some(heard);
             };
             let step = &state.steps[index];
-            let json = frame.payload.as_ref().map_or("null", |raw| raw.get());
+            let json = frame.payload.as_deref().unwrap_or("null");
             let message = M::decode(step.kind, json).map_err(|error| {
                 let (label, payload) = (&frame.label, &step.spec.payload.text);
                 let detail = format_args!("its payload does not fit {label}({payload}): {error}");
@@ -129,8 +162,8 @@ impl<T: Transport, M: Codec + Send + 'static> Link<M> for Remote<T> {
 
     fn finish(&mut self) -> Pending<'_, ()> {
         Box::pin(async move {
-            for head in &self.heads {
-                if let Some(Incoming::Frame(peer, frame)) = head {
+            for (peer, head) in self.role.all().zip(&self.heads) {
+                if let Some(Heard::Frame(frame)) = head {
                     let detail = format_args!("it sent {:.80} out of turn", frame.label);
                     return Err(Failure::new(peer, Cause::Violation, detail).into());
                 }

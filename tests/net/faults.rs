@@ -81,6 +81,9 @@ async fn a_bad_line_ends_the_session_and_names_its_sender() {
         (format!("{TRANSFER}\n"), "it sent Transfer while Target expected Offer from Source"),
         ("{\"label\":\"Hi\"}\n".into(), "it sent Hi while Target expected Offer from Source"),
         ("{\"label\":\"Offer\",\"payload\":7}\n".into(), "does not fit Offer(goal: String)"),
+        (OFFER.replace("}}", "}]}\n"), "a malformed line"),
+        (OFFER.replace("}}", ",}}\n"), "trailing comma"),
+        (OFFER.replace("}}", r#"},"end":true}"#) + "\n", "expected exactly one of the keys"),
         (format!("{END}\n"), "it finished while Target expected Offer from Source"),
         (format!("{OFFER}\n{END}\n"), "it finished with a message to come"),
         (hello("Source", &[]) + "\n", "it said hello twice"),
@@ -279,8 +282,7 @@ async fn a_child_that_ignores_a_failure_is_killed() {
     let error = soon(play(lead::ROLE, peers.stream("Target", silent), "")).await.unwrap_err();
     assert!(error.to_string().contains("Source broke the protocol: it sent a malformed line"));
     // Its standard error closes when it dies.
-    let closed = tokio::task::spawn_blocking(|| std::io::read_to_string(output).unwrap());
-    assert_eq!(soon(closed).await.unwrap(), "");
+    assert_eq!(all_of(output).await, "");
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@
 mod agents;
 mod examples;
 mod faults;
+mod lines;
 mod nats;
 mod processes;
 #[path = "../../examples/handoff/protocols/mod.rs"]

@@ -146,7 +146,7 @@ async fn a_server_that_stays_away_fails_the_session() {
     server.kill().await;
     assert_eq!(
         failure_at(&mut b).await.to_string(),
-        "B is disconnected: the NATS server failed it: it has been out of reach for 1s"
+        "B is disconnected: the NATS server has been out of reach for 1s"
     );
 }
 
@@ -162,7 +162,7 @@ async fn a_lost_message_is_an_error() {
         stream.delete_consumer(&name.unwrap()).await.unwrap();
     }
     a.send(ROLES[1], Frame { label: "Data".into(), payload: None }).await.unwrap();
-    assert!(failure_at(&mut b).await.detail.ends_with("it has lost a message from A"));
+    assert!(failure_at(&mut b).await.detail.ends_with("server has lost a message from A"));
 }
 
 #[tokio::test]

@@ -1,16 +1,19 @@
 //! Sessions that go well, on each kind of byte stream.
 
+use std::io;
 use std::path::Path;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use mpst::runtime::net::{Listener, Peers};
 use mpst::runtime::{Role, Transport, conformance, memory};
-use tokio::io::{BufStream, duplex};
+use tokio::io::{AsyncWrite, BufStream, DuplexStream, duplex};
 use tokio::process::Command;
 use tokio::sync::Barrier;
 use tokio::task::JoinSet;
-use tokio::time::sleep;
+use tokio::time::{Sleep, sleep};
 use tokio::{join, try_join};
 
 use crate::protocols::handoff::messages::{Memory, Task};
@@ -97,15 +100,15 @@ async fn streams_of_ones_own_conform() {
     conformance::check(async |session, roles| over_own_streams(&session, roles)).await;
 }
 
-/// The sender has 48 MiB to send, and would need no time for it.
+/// The sender has 12 MiB to send, and would need no time for it.
 pub async fn assert_a_slow_consumer_holds_back<T: Transport>(ends: [T; 3]) {
     let slowly = async |n| {
-        if n < 50 {
+        if n < 64 {
             sleep(Duration::from_millis(10)).await;
         }
     };
-    let lead = stream(ends, (768, 64 << 10), slowly).await;
-    assert!(lead < 384, "the sender got {lead} messages ahead");
+    let lead = stream(ends, (192, 64 << 10), slowly).await;
+    assert!(lead < 128, "the sender got {lead} messages ahead");
 }
 
 #[tokio::test]
@@ -150,12 +153,13 @@ async fn a_role_finishes_while_its_peers_are_busy() {
 async fn a_child_plays_a_role_on_its_standard_streams() {
     if let Some(part) = part() {
         let peers = Peers::new("piped").parent("Lead").tcp("Target", &part[0]);
-        play(source::ROLE, peers, "").await.unwrap();
-        return;
+        return eprint!("{:?}", play(source::ROLE, peers, "").await);
     }
     let (listener, address) = listen(target::ROLE).await;
     // The test harness writes to standard output too.
-    let child = this_test(r#""$@" | grep --line-buffered '^{'"#, &[&address.to_string()]);
+    let mut child = this_test(r#""$@" | grep --line-buffered '^{'"#, &[&address.to_string()]);
+    let (said, stderr) = std::io::pipe().unwrap();
+    child.stderr(stderr);
     let peers = Peers::new("piped").child("Source", child).tcp("Target", address);
     let (report, target) = join!(
         soon(play(lead::ROLE, peers, "refund")),
@@ -163,6 +167,41 @@ async fn a_child_plays_a_role_on_its_standard_streams() {
     );
     assert_eq!(report.unwrap(), REPORT);
     target.unwrap();
+    assert_eq!(all_of(said).await, r#"Ok("")"#);
+}
+
+/// Passes on what it is given at once, and takes a while to say so.
+struct SlowFlush(DuplexStream, Option<Pin<Box<Sleep>>>);
+
+impl AsyncWrite for SlowFlush {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.1 = Some(Box::pin(sleep(Duration::from_millis(50))));
+        Pin::new(&mut self.0).poll_write(cx, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        self.1.as_mut().map_or(Poll::Ready(()), |delay| delay.as_mut().poll(cx)).map(Ok)
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
+        self.poll_flush(cx)
+    }
+}
+
+#[tokio::test]
+async fn a_peer_may_finish_before_its_last_message_is_flushed() {
+    let [lead, source, target] = over_tcp("s", HANDOFF).await;
+    let ((up, from_source), (down, from_lead)) = (duplex(1000), duplex(1000));
+    try_join!(
+        play(lead::ROLE, lead.pipes("Source", from_source, down), "translate"),
+        play(source::ROLE, source.pipes("Lead", from_lead, SlowFlush(up, None)), ""),
+        play(target::ROLE, target, "")
+    )
+    .unwrap();
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -150,6 +150,11 @@ pub async fn outcome(child: Child) -> Result<String, String> {
     if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
 }
 
+/// What comes through a pipe until it closes.
+pub async fn all_of(pipe: std::io::PipeReader) -> String {
+    soon(tokio::task::spawn_blocking(|| std::io::read_to_string(pipe))).await.unwrap().unwrap()
+}
+
 /// A NATS server with JetStream, on loopback and in a temporary folder.
 pub struct Server {
     process: Child,

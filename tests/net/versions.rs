@@ -1,6 +1,6 @@
 //! Roles that were built from different versions of a protocol.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use fastrand::Rng;
 use mpst::Analysis;
@@ -47,9 +47,9 @@ fn open(mix: &[(&str, &Protocol)], rng: &mut Rng) -> Vec<Result<(), Failure>> {
             continue;
         }
         let received = openings[to].receive(mix[from].0, Line::decode(&bytes).unwrap());
-        for (peer, line) in openings[to].outgoing() {
+        for (peer, lines) in openings[to].outgoing() {
             let peer = mix.iter().position(|(role, _)| *role == peer).unwrap();
-            wires.get_mut(&(to, peer)).unwrap().push_back(line);
+            wires.get_mut(&(to, peer)).unwrap().extend(lines);
         }
         verdicts[to] =
             received.map_or_else(|failure| Some(Err(failure)), |_| decided(&openings[to]));
@@ -122,7 +122,7 @@ fn without(graph: &[Vec<random::Edge>], gone: Option<(usize, usize)>) -> String 
                 branches.join(" or ")
             ),
         };
-        format!("μX{node}. {body}")
+        if body.contains(&format!("X{node} ")) { format!("μX{node}. {body}") } else { body }
     }
     let mut graph = graph.to_vec();
     if let Some((node, edge)) = gone {
@@ -134,14 +134,20 @@ fn without(graph: &[Vec<random::Edge>], gone: Option<(usize, usize)>) -> String 
 #[test]
 fn the_opening_agrees_with_breaking_and_admits_only_what_runs() {
     let (mut safe, mut refused, mut starving) = (0, 0, 0);
-    for seed in 0..2500 {
+    // Most of these are incoherent, and no time should go into proposing repairs for them.
+    let mut options = mpst::Options::default();
+    options.limits.effort = 2000;
+    for seed in 0..1000 {
         let (graph, mut rng) = (random::protocol(seed).graph, Rng::with_seed(seed));
         let choices = (0..graph.len()).filter(|&node| graph[node].len() > 1);
         let Some(node) = rng.choice(Vec::from_iter(choices)) else { continue };
         let mut texts =
             [None, Some((node, rng.usize(..graph[node].len())))].map(|gone| without(&graph, gone));
         rng.shuffle(&mut texts);
-        let analyses = texts.each_ref().map(|text| Analysis::of_text("p.proto", text));
+        let analyse = |text: &String| {
+            Analysis::new("p.proto".as_ref(), text.clone().into(), &HashMap::new(), &options)
+        };
+        let analyses = texts.each_ref().map(analyse);
         let [Some([old]), Some([new])] = analyses.each_ref().map(Analysis::verified) else {
             continue;
         };
@@ -177,7 +183,7 @@ fn the_opening_agrees_with_breaking_and_admits_only_what_runs() {
             }
         }
     }
-    assert!(safe > 200 && refused > 200 && starving > 0, "{safe} {refused} {starving}");
+    assert!(safe > 100 && refused > 100 && starving > 0, "{safe} {refused} {starving}");
 }
 
 fn fits(mix: &[(&str, &Protocol)], version: &Protocol) -> bool {

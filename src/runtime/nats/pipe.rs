@@ -86,7 +86,10 @@ pub(super) fn start(
 impl Pipe {
     async fn run(self, outgoing: DuplexStream) {
         let carry = async {
-            let (pulses, chunks) = self.subscribe().await.map_err(|error| self.cut_off(error))?;
+            let (pulses, chunks) = self
+                .subscribe()
+                .await
+                .map_err(|error| self.cut_off(format_args!("gave it no consumer: {error}")))?;
             select! {
                 ended = self.listen(pulses, chunks) => ended,
                 ended = self.speak(outgoing) => ended,
@@ -152,7 +155,7 @@ impl Pipe {
             match stored.await {
                 Ok(_) => return Ok(()),
                 Err(error) if start.elapsed() > self.settings.outage => {
-                    return Err(self.cut_off(error));
+                    return Err(self.cut_off(format_args!("does not store its messages: {error}")));
                 }
                 Err(_) => sleep(Duration::from_millis(100)).await,
             }
@@ -255,7 +258,7 @@ impl Pipe {
     }
 
     fn cut_off(&self, why: impl Display) -> Failure {
-        Failure::new(self.role, Cause::Disconnected, format!("the NATS server failed it: {why}"))
+        Failure::new(self.role, Cause::Disconnected, format!("the NATS server {why}"))
     }
 }
 
@@ -299,9 +302,9 @@ impl Clock {
         self.silent = count(self.silent, online && has_peer && self.grace.is_zero());
         self.grace = self.grace.saturating_sub(self.period);
         if self.offline > outage {
-            Err(pipe.cut_off(format_args!("it has been out of reach for {outage:?}")))
+            Err(pipe.cut_off(format_args!("has been out of reach for {outage:?}")))
         } else if self.stuck > outage.max(RECONNECTION) {
-            Err(pipe.cut_off(format_args!("it has lost a message from {}", pipe.peer)))
+            Err(pipe.cut_off(format_args!("has lost a message from {}", pipe.peer)))
         } else if self.silent > silence {
             let detail = format_args!("{} has not heard from it for {silence:?}", pipe.role);
             Err(Failure::new(pipe.peer, Cause::Disconnected, detail))

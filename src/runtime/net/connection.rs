@@ -1,6 +1,6 @@
 //! Lines over one byte stream.
 
-use std::io::{self, Cursor};
+use std::io;
 use std::pin::Pin;
 use std::time::Duration;
 
@@ -27,7 +27,8 @@ pub(super) struct Reader {
 pub(super) struct Writer {
     stream: Pin<Box<dyn AsyncWrite + Send>>,
     /// Outlives a cancelled write, so that the next line never starts inside another.
-    pending: Cursor<Vec<u8>>,
+    pending: Vec<u8>,
+    written: usize,
     /// Whether a line that must be the last has been queued.
     closed: bool,
 }
@@ -45,7 +46,12 @@ impl Connection {
     ) -> Self {
         Self {
             reader: Reader { stream: BufReader::new(Box::pin(reader)), line: Vec::new() },
-            writer: Writer { stream: Box::pin(writer), pending: Cursor::default(), closed: false },
+            writer: Writer {
+                stream: Box::pin(writer),
+                pending: Vec::new(),
+                written: 0,
+                closed: false,
+            },
         }
     }
 
@@ -68,6 +74,11 @@ impl Connection {
 impl Reader {
     /// The next line that is not blank. `limit` counts its line break.
     pub async fn read(&mut self, limit: usize) -> Result<Line, ReadError> {
+        decode(self.read_bytes(limit).await?)
+    }
+
+    /// As [`read`](Self::read), before [`decode`].
+    pub async fn read_bytes(&mut self, limit: usize) -> Result<&[u8], ReadError> {
         loop {
             self.line.clear();
             self.line.shrink_to(KEPT);
@@ -83,11 +94,7 @@ impl Reader {
                 });
             }
             if !self.line.trim_ascii().is_empty() {
-                return Line::decode(&self.line).map_err(|error| {
-                    let start = String::from_utf8_lossy(&self.line[..(length - 1).min(60)]);
-                    let error = error.to_string();
-                    ReadError::Garbled(format!("a malformed line, {start:?}: {error:.200}"))
-                });
+                return Ok(&self.line);
             }
         }
     }
@@ -98,6 +105,13 @@ impl Reader {
     }
 }
 
+pub(super) fn decode(line: &[u8]) -> Result<Line, ReadError> {
+    Line::decode(line).map_err(|error| {
+        let start = String::from_utf8_lossy(line[..line.len().min(60)].trim_ascii_end());
+        ReadError::Garbled(format!("a malformed line, {start:?}: {:.200}", error.to_string()))
+    })
+}
+
 impl Writer {
     /// Adds a line for [`flush`](Self::flush), unless the last has been said. It is left out if it
     /// is over `limit`, and the error is its length.
@@ -105,7 +119,7 @@ impl Writer {
         if self.closed {
             return Ok(());
         }
-        let pending = self.pending.get_mut();
+        let pending = &mut self.pending;
         let start = pending.len();
         line.encode(pending);
         let length = pending.len() - start;
@@ -119,16 +133,22 @@ impl Writer {
 
     /// Cancel-safe.
     pub async fn flush(&mut self) -> io::Result<()> {
-        self.stream.write_all_buf(&mut self.pending).await?;
-        self.pending.set_position(0);
-        self.pending.get_mut().clear();
-        self.pending.get_mut().shrink_to(KEPT);
+        // `write_all_buf` would do, but it calls `writev`, which costs more than `send`.
+        while self.written < self.pending.len() {
+            match self.stream.write(&self.pending[self.written..]).await? {
+                0 => return Err(io::ErrorKind::WriteZero.into()),
+                count => self.written += count,
+            }
+        }
+        self.written = 0;
+        self.pending.clear();
+        self.pending.shrink_to(KEPT);
         self.stream.flush().await
     }
 
-    /// Writes a line. If the stream is broken, its reader will say so, and may know better why.
-    pub async fn say(&mut self, line: &Line) {
-        _ = self.queue(line, usize::MAX);
+    /// Writes lines. If the stream is broken, its reader will say so, and may know better why.
+    pub async fn say(&mut self, lines: &[Line]) {
+        lines.iter().for_each(|line| _ = self.queue(line, usize::MAX));
         _ = self.flush().await;
     }
 }

@@ -4,21 +4,22 @@ use std::collections::VecDeque;
 use std::task::Waker;
 use std::time::Duration;
 
+use crate::runtime::remote::{Draft, Heard};
 use crate::runtime::wire::{Line, Opening};
-use crate::runtime::{Cause, Failure, Frame, Incoming, Role};
+use crate::runtime::{Cause, Failure, Role};
 
 /// How many bytes are read ahead from a peer, once the protocol's queue bound is met.
 const READ_AHEAD: usize = 64 << 10;
 
-/// A peer, and a line for it.
-type Owed = (String, Line);
+/// A peer, and lines for it.
+type Owed = (String, Vec<Line>);
 
 pub(super) struct Inbox {
     role: Role,
     /// Until the session begins.
     opening: Option<Opening<'static>>,
     /// The first one.
-    failure: Option<Failure>,
+    pub failure: Option<Failure>,
     /// The role's task, if it waits for any of this to change.
     pub waiting: Option<Waker>,
     /// By role.
@@ -30,7 +31,7 @@ pub(super) struct Inbox {
 
 #[derive(Default)]
 pub(super) struct Lane {
-    frames: VecDeque<Frame>,
+    frames: VecDeque<Draft>,
     bytes: usize,
     status: Status,
     /// Whether the role has sent to this peer since it last received from it.
@@ -39,6 +40,14 @@ pub(super) struct Lane {
     pub reader: Option<Waker>,
     /// Why the peer has not joined yet.
     pub note: String,
+}
+
+/// What a peer's reader should do.
+#[derive(PartialEq)]
+pub(super) enum Next {
+    Read,
+    Wait,
+    Stop,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -63,26 +72,35 @@ impl Inbox {
     }
 
     /// Takes a peer's next line.
-    pub fn deliver(&mut self, peer: Role, line: Line) -> Result<(), Failure> {
+    pub fn deliver(&mut self, peer: Role, line: Line) -> Result<Next, Failure> {
         let line = match &mut self.opening {
             Some(opening) => opening.receive(peer.name(), line)?,
             None => Some(line),
         };
-        let lane = &mut self.lanes[peer.index()];
         match line {
-            Some(Line::Frame(frame)) => {
-                lane.bytes += size(&frame);
-                lane.frames.push_back(frame);
+            Some(Line::Frame(frame)) => self.push(peer, frame.into()),
+            Some(Line::End) => {
+                self.lanes[peer.index()].status = Status::Ended;
+                Ok(Next::Stop)
             }
-            Some(Line::End) => lane.status = Status::Ended,
-            Some(Line::Failed(failure)) => return Err(*failure),
+            Some(Line::Failed(failure)) => Err(*failure),
             Some(Line::Hello(_)) => {
-                return Err(Failure::new(peer, Cause::Violation, "it said hello twice"));
+                Err(Failure::new(peer, Cause::Violation, "it said hello twice"))
             }
             // News travels by several paths, so it can still come once it is no longer needed.
-            Some(Line::Contracts(_) | Line::Joined(_)) | None => {}
+            Some(Line::Contracts(_) | Line::Joined(_)) | None => Ok(Next::Read),
         }
-        Ok(())
+    }
+
+    /// Takes a peer's next line, a message.
+    pub fn push(&mut self, peer: Role, frame: Draft) -> Result<Next, Failure> {
+        if let Some(opening) = &self.opening {
+            opening.may_speak(peer.name())?;
+        }
+        let lane = &mut self.lanes[peer.index()];
+        lane.bytes += size(&frame);
+        lane.frames.push_back(frame);
+        Ok(if self.has_room(peer) { Next::Read } else { Next::Wait })
     }
 
     /// Records that nothing more will come from `peer`.
@@ -124,7 +142,7 @@ impl Inbox {
     }
 
     /// What a peer sent before the session failed is still handed over.
-    pub fn take(&mut self, peers: &[Role]) -> Option<Result<Incoming, Failure>> {
+    pub fn take(&mut self, peers: &[Role]) -> Option<Result<(Role, Heard), Failure>> {
         let (before, after) = peers.split_at(self.turn.checked_rem(peers.len()).unwrap_or(0));
         for &peer in after.iter().chain(before) {
             let lane = &mut self.lanes[peer.index()];
@@ -137,10 +155,10 @@ impl Inbox {
                     reader.wake();
                 }
                 self.turn = self.turn.wrapping_add(1);
-                return Some(Ok(Incoming::Frame(peer, frame)));
+                return Some(Ok((peer, Heard::Frame(frame))));
             }
             if lane.status == Status::Ended {
-                return Some(Ok(Incoming::Finished(peer)));
+                return Some(Ok((peer, Heard::Finished)));
             }
         }
         self.failure.clone().map(Err)
@@ -179,7 +197,7 @@ impl Inbox {
     }
 }
 
-fn size(frame: &Frame) -> usize {
-    let payload = frame.payload.as_ref().map_or(0, |payload| payload.get().len());
-    size_of::<Frame>() + frame.label.len() + payload
+fn size(frame: &Draft) -> usize {
+    let payload = frame.payload.as_deref().map_or(0, str::len);
+    size_of::<Draft>() + frame.label.len() + payload
 }

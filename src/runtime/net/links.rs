@@ -13,11 +13,12 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio::{select, sync};
 
-use super::connection::{Connection, Writer};
-use super::inbox::Inbox;
+use super::connection::{Connection, ReadError, Writer, decode};
+use super::inbox::{Inbox, Next};
 use super::route::Route;
-use crate::runtime::wire::{Line, Opening};
-use crate::runtime::{Cause, Failure, Frame, Incoming, Role};
+use crate::runtime::remote::{Draft, Heard};
+use crate::runtime::wire::{Line, Opening, skim};
+use crate::runtime::{Cause, Failure, Frame, Role};
 
 /// Dropping it closes the connections.
 pub(super) struct Links {
@@ -72,22 +73,24 @@ impl Links {
                 format!("its message to {to} is {length} bytes, over the limit of {limit}");
             Failure::new(shared.role, Cause::Failed, detail)
         })?;
-        let obstacle = || shared.until(|inbox| inbox.obstacle(to));
+        // The peer may read the frame and finish before the flush is seen to be over, so only a
+        // failure cuts it short.
         let error = select! {
             biased;
             written = writer.flush() => match written {
                 Ok(()) => return Ok(()),
                 Err(error) => error,
             },
-            failure = obstacle() => return Err(failure),
+            failure = shared.until(|inbox| inbox.failure.clone()) => return Err(failure),
         };
         // The peer may have said why before it hung up.
-        let said = Box::pin(timeout(Duration::from_secs(1), obstacle())).await;
+        let obstacle = shared.until(|inbox| inbox.obstacle(to));
+        let said = Box::pin(timeout(Duration::from_secs(1), obstacle)).await;
         Err(said.unwrap_or_else(|_| Failure::new(to, Cause::Disconnected, error)))
     }
 
-    pub async fn recv(&self, peers: &[Role]) -> Result<Incoming, Failure> {
-        self.shared.until(|inbox| inbox.take(peers)).await
+    pub fn recv(&self, peers: &[Role]) -> impl Future<Output = Result<(Role, Heard), Failure>> {
+        self.shared.until(|inbox| inbox.take(peers))
     }
 
     /// Waits for each peer to answer `End`. A socket that is closed sooner can lose what it holds.
@@ -111,7 +114,7 @@ impl Links {
     fn tell_all(&self, line: &Line) -> JoinSet<()> {
         let tell = |&peer: &Role| {
             let (shared, line) = (self.shared.clone(), line.clone());
-            async move { shared.say(peer, &line).await }
+            async move { shared.say(peer, &[line]).await }
         };
         self.shared.role.peers().iter().map(tell).collect()
     }
@@ -121,28 +124,36 @@ impl Shared {
     /// Reaches `peer`, and reads all that it says.
     async fn read(&self, peer: Role, route: Route, hello: Line) -> Result<(), Failure> {
         let note = |note| self.inbox().lanes[peer.index()].note = note;
-        let greeted = Box::pin(route.greet(&hello, self.max_line, note)).await;
-        let (Connection { mut reader, writer }, mut line) =
-            greeted.map_err(|error| error.blame(peer.name()))?;
+        let blame = |error: ReadError| error.blame(peer.name());
+        let (Connection { mut reader, writer }, first) =
+            Box::pin(route.greet(&[hello], self.max_line, note)).await.map_err(blame)?;
         *self.writers[peer.index()].lock().await = Some(writer);
-        self.inbox().lanes[peer.index()].note = "it has not sent its contracts".into();
-        while !matches!(line, Line::End) {
-            if !self.update(|inbox| inbox.deliver(peer, line).map(|()| inbox.has_room(peer)))? {
+        note("it has not sent its contracts".into());
+        let mut next = self.update(|inbox| inbox.deliver(peer, first))?;
+        while next != Next::Stop {
+            if next == Next::Wait {
                 self.room_for(peer).await;
             }
-            line = reader.read(self.max_line).await.map_err(|error| error.blame(peer.name()))?;
+            let bytes = reader.read_bytes(self.max_line).await.map_err(blame)?;
+            next = if let Some((label, payload)) = skim(bytes) {
+                let draft =
+                    Draft { label: label.to_owned().into(), payload: payload.map(Box::from) };
+                self.update(|inbox| inbox.push(peer, draft))?
+            } else {
+                let line = decode(bytes).map_err(blame)?;
+                self.update(|inbox| inbox.deliver(peer, line))?
+            };
         }
-        self.update(|inbox| inbox.deliver(peer, line))?;
-        self.say(peer, &Line::End).await;
+        self.say(peer, &[Line::End]).await;
         Ok(())
     }
 
     async fn exchange(&self) -> Result<(), Failure> {
         loop {
             let (lines, verdict) = self.until(Inbox::open).await;
-            for (peer, line) in &lines {
+            for (peer, lines) in &lines {
                 if let Some(peer) = self.role.peer(peer) {
-                    self.say(peer, line).await;
+                    self.say(peer, lines).await;
                 }
             }
             if verdict? {
@@ -151,9 +162,9 @@ impl Shared {
         }
     }
 
-    async fn say(&self, peer: Role, line: &Line) {
+    async fn say(&self, peer: Role, lines: &[Line]) {
         if let Some(writer) = &mut *self.writers[peer.index()].lock().await {
-            writer.say(line).await;
+            writer.say(lines).await;
         }
     }
 

@@ -196,9 +196,7 @@ impl Lobby {
                 Ok((call, hello)) => _ = call.send((Connection { reader, writer }, hello)),
                 Err(lines) => {
                     let answer = async {
-                        for line in &lines {
-                            writer.say(line).await;
-                        }
+                        writer.say(&lines).await;
                         // Closing on unread bytes would reset the connection, and lose the answer.
                         while reader.read(HELLO_BYTES).await.is_ok() {}
                     };

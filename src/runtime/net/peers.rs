@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{io, mem};
 
+use serde_json::value::RawValue;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
@@ -14,6 +15,7 @@ use super::connection::Connection;
 use super::links::Links;
 use super::listener::Claim;
 use super::route::Route;
+use crate::runtime::remote::{Draft, Heard};
 use crate::runtime::{Cause, Failure, Frame, Incoming, Role, Transport, Waiting};
 
 /// How one role reaches each of its peers in one session.
@@ -149,6 +151,14 @@ impl Peers {
         self.pipes(peer, tokio::io::stdin(), tokio::io::stdout())
     }
 
+    /// [`Transport::recv`] for a caller that goes on to parse the payload.
+    pub(in crate::runtime) fn hear(
+        &mut self,
+        peers: &[Role],
+    ) -> impl Future<Output = Result<(Role, Heard), Failure>> {
+        self.links().recv(peers)
+    }
+
     fn dialled<F>(self, peer: impl Display, mut dial: impl FnMut() -> F + Send + 'static) -> Self
     where
         F: Future<Output = io::Result<Connection>> + Send + 'static,
@@ -199,8 +209,18 @@ impl Transport for Peers {
         self.links().send(to, frame)
     }
 
-    fn recv(&mut self, waiting: Waiting<'_>) -> impl Future<Output = Result<Incoming, Failure>> {
-        self.links().recv(waiting.peers)
+    async fn recv(&mut self, waiting: Waiting<'_>) -> Result<Incoming, Failure> {
+        let (peer, Draft { label, payload }) = match self.hear(waiting.peers).await? {
+            (peer, Heard::Frame(draft)) => (peer, draft),
+            (peer, Heard::Finished) => return Ok(Incoming::Finished(peer)),
+        };
+        match payload.map(|json| RawValue::from_string(json.into())).transpose() {
+            Ok(payload) => Ok(Incoming::Frame(peer, Frame { label, payload })),
+            Err(error) => {
+                let detail = format_args!("the payload of its {label:.80} is malformed: {error}");
+                Err(Failure::new(peer, Cause::Violation, detail))
+            }
+        }
     }
 
     async fn finish(&mut self) -> Result<(), Failure> {

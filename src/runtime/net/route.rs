@@ -22,7 +22,7 @@ impl Route {
     /// Says `hello`, and gives the peer's first line. `note` is told what the wait is for.
     pub async fn greet(
         self,
-        hello: &Line,
+        hello: &[Line; 1],
         limit: usize,
         note: impl Fn(String),
     ) -> Result<(Connection, Line), ReadError> {
@@ -43,8 +43,8 @@ impl Route {
             }
             Self::Dial(mut dial) => {
                 let mut pause = Duration::from_millis(5);
+                note("it has not taken the connection".into());
                 loop {
-                    note("it has not taken the connection".into());
                     // A proxy takes the connection and then closes it, while the peer is not up.
                     let outcome = match dial().await {
                         Ok(connection) => exchange(connection).await,

@@ -110,9 +110,12 @@ impl Line {
                 put(out, r#"{"label":"#, label);
                 if let Some(payload) = payload {
                     out.extend_from_slice(br#","payload":"#);
+                    let start = out.len();
+                    out.extend_from_slice(payload.get().as_bytes());
                     // Raw JSON may be laid out over several lines. It has no break within a string.
-                    let unbroken = |byte| if byte == b'\n' { b' ' } else { byte };
-                    out.extend(payload.get().bytes().map(unbroken));
+                    for at in memchr::memchr_iter(b'\n', payload.get().as_bytes()) {
+                        out[start + at] = b' ';
+                    }
                 }
             }
         }

@@ -6,10 +6,12 @@
 mod line;
 mod opening;
 mod roster;
+mod skim;
 mod starvation;
 
 pub use line::{Hello, Line, Member};
 pub use opening::Opening;
+pub use skim::skim;
 
 /// The version of the wire format.
 pub const VERSION: u32 = 1;

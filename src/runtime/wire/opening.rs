@@ -71,12 +71,7 @@ impl<'a> Opening<'a> {
             (Line::Joined(member), _) => self.roster.add_member(*member).map_err(broke)?,
             (line, Some(greeted)) => {
                 greeted.ended |= matches!(line, Line::End);
-                if self.roster.version(greeted.hash).is_none() {
-                    let ours = self.roster.versions[0].hash;
-                    let why = format!("its hash is not {ours}, and it sent no contracts");
-                    return Err(Failure::new(peer, Cause::Refused, why));
-                }
-                return Ok(Some(line));
+                return self.may_speak(peer).map(|()| Some(line));
             }
         }
         // A peer becomes a member once its version is known.
@@ -90,25 +85,34 @@ impl<'a> Opening<'a> {
         Ok(None)
     }
 
-    /// The lines that peers are owed, in order.
-    pub fn outgoing(&mut self) -> Vec<(String, Line)> {
+    /// Refuses a peer that has begun the session without making its version known.
+    pub(crate) fn may_speak(&self, peer: &str) -> Result<(), Failure> {
+        let ours = self.roster.versions[0].hash;
+        let why = format_args!("its hash is not {ours}, and it sent no contracts");
+        let known = self.roster.version_of(peer).map(drop);
+        known.ok_or_else(|| Failure::new(peer, Cause::Refused, why))
+    }
+
+    /// Each peer that is owed lines, and those lines.
+    pub fn outgoing(&mut self) -> Vec<(String, Vec<Line>)> {
         let Roster { versions, members, .. } = &self.roster;
-        let mut lines = Vec::new();
+        let mut owed = Vec::new();
         for (peer, Greeted { hash, told, .. }) in &mut self.greeted {
+            let mut lines = Vec::new();
             for version in versions[told.0..].iter().filter(|version| version.hash != *hash) {
-                let protocol = version.protocol.clone().into_owned();
-                lines.push((peer.clone(), Line::Contracts(protocol.into())));
+                lines.push(Line::Contracts(version.protocol.clone().into_owned().into()));
             }
             let theirs = self.roster.version(*hash);
             for member in &members[told.1..] {
                 let meets = |role| theirs.is_some_and(|version| version.connects(peer, role));
                 if member.role != *peer && !(member.hash == *hash && meets(&member.role)) {
-                    lines.push((peer.clone(), Line::Joined(member.clone().into())));
+                    lines.push(Line::Joined(member.clone().into()));
                 }
             }
             *told = (versions.len(), members.len());
+            owed.extend((!lines.is_empty()).then(|| (peer.clone(), lines)));
         }
-        lines
+        owed
     }
 
     /// Whether the session can begin yet. The error says why it never will.
