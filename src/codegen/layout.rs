@@ -7,12 +7,12 @@ const MAX_WIDTH: usize = 100;
 const TUPLE_WIDTH: usize = 60;
 const SKIP: &str = "#[rustfmt::skip]\n";
 
-/// The head of a method, up to its brace. Its `future` gives the tuple of `outputs`, or the only one.
-pub fn method(name: &str, parameters: &[String], future: &str, outputs: &[&str]) -> String {
+/// The head of a method, up to its brace. Its future gives the tuple of `outputs`, or the only one.
+pub fn method(name: &str, parameters: &[String], outputs: &[&str]) -> String {
     let tuple = outputs.join(", ");
     let output = match outputs {
-        [only] => format!(") -> {future}<'s, {only}> {{"),
-        _ => format!(") -> {future}<'s, ({tuple})> {{"),
+        [only] => format!(") -> impl Future<Output = Result<{only}>> {{"),
+        _ => format!(") -> impl Future<Output = Result<({tuple})>> {{"),
     };
     let listed = String::from_iter(parameters.iter().flat_map(|parameter| [", ", parameter]));
     let mut head = format!("    pub fn {name}(self{listed}{output}");

@@ -6,7 +6,7 @@
 //! let analysis = mpst::Analysis::of_text("ask.proto", "A → B: Request. B → A: Response");
 //! let modules = Modules::new(&[&analysis], &Selection::default())?;
 //! let file = modules.files().find(|file| file.path == "ask/a.rs").expect("A has a module");
-//! assert!(file.text().contains("pub fn send_request(self) -> Sending<'s, AwaitResponse<'s>>"));
+//! assert!(file.text().contains("pub fn send_request(self)"));
 //! # Ok::<(), mpst::codegen::Error>(())
 //! ```
 
@@ -153,7 +153,7 @@ impl<'a> ProtocolModule<'a> {
     fn new(source: &'a Protocol, name: String, selected: &[String]) -> Self {
         let role_words =
             names::distinct(&Vec::from_iter(source.roles.iter().map(|role| &*role.name)));
-        let mut scope = Scope::reserving(&["messages"]);
+        let mut scope = Scope::reserving(&["messages", "rt"]);
         let modules = role_words.iter().map(|words| scope.claim_module(&words.snake));
         let roles = source.each_role().zip(modules).filter_map(|((id, role), module)| {
             (selected.is_empty() || selected.iter().any(|name| *name == role.name))

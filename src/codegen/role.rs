@@ -159,10 +159,7 @@ impl State<'_> {
     /// The head of the method that sends `step`, and the value that it sends.
     fn sender(&self, step: &Step) -> (String, String) {
         let (parameters, value) = self.module.protocol.messages.arguments(step.message);
-        (
-            layout::method(&step.name, &parameters, "Sending", &[&format!("{}<'s>", step.next)]),
-            value,
-        )
+        (layout::method(&step.name, &parameters, &[&format!("{}<'s>", step.next)]), value)
     }
 
     /// What receiving `step` gives: its value if it has one, and the next state.
@@ -180,7 +177,7 @@ impl State<'_> {
         let outputs = Vec::from_iter(outputs.iter().map(String::as_str));
         let output =
             if let [only] = *outputs { only.into() } else { format!("({})", outputs.join(", ")) };
-        (name, layout::method(name, &[], "Receiving", &outputs), output)
+        (name, layout::method(name, &[], &outputs), output)
     }
 }
 

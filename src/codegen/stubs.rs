@@ -5,7 +5,7 @@ use askama::Template;
 use super::names::Scope;
 use super::role::RoleModule;
 use super::{Modules, ProtocolModule};
-use crate::model::{Machine, StateId};
+use crate::model::{Field, Machine, StateId, Type};
 
 /// Choices nest this deep before the rest becomes an arm of the role's loop.
 const DEEPEST: usize = 4;
@@ -91,7 +91,10 @@ impl Stub<'_> {
             }
             let take = |at: usize| {
                 let step = &state.steps[at];
-                let values = vec!["Default::default()"; step.message.fields.len()];
+                let value = |field: &Field| {
+                    if field.ty == Type::Unit { "()" } else { "Default::default()" }
+                };
+                let values = Vec::from_iter(step.message.fields.iter().map(value));
                 match (state.sends, values.len()) {
                     (false, 1..) => format!("let (_value, s) = s.{}().await?;", step.name),
                     _ => format!("let s = s.{}({}).await?;", step.name, values.join(", ")),

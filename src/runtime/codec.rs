@@ -14,6 +14,7 @@ use serde_json::value::{RawValue, to_raw_value};
 )]
 pub trait Portable: Serialize + DeserializeOwned {}
 
+#[diagnostic::do_not_recommend]
 impl<T: Serialize + DeserializeOwned> Portable for T {}
 
 /// A payload as JSON, or why it cannot be.

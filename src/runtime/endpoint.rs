@@ -3,16 +3,16 @@
 use std::any::Any;
 use std::fmt::Display;
 use std::future::poll_fn;
-
+use std::ops::ControlFlow;
 use std::panic::{self, AssertUnwindSafe};
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
-
+use std::task::{Context, Poll};
 use std::{mem, thread};
 
-use tokio::task::{JoinHandle, coop};
-use tokio::time::{Instant, timeout_at};
+use tokio::task::JoinHandle;
+use tokio::task::coop::unconstrained;
+use tokio::time::{Instant, Sleep, sleep_until, timeout_at};
 
 use super::codec::Codec;
 use super::local::Local;
@@ -42,6 +42,9 @@ pub struct Endpoint<M> {
     observer: Option<Arc<Observer<M>>>,
 }
 
+/// What a role's code returned or panicked with, or `None` if it ran out of time.
+type Outcome<T> = Option<thread::Result<Result<T, RoleError>>>;
+
 enum Channel<M> {
     Local(Local<M>),
     Remote(Box<dyn Link<M>>),
@@ -66,7 +69,7 @@ impl<M> InProcess<M> {
     }
 
     /// The endpoint of the role at this position.
-    pub fn endpoint(&self, role: usize) -> Endpoint<M> {
+    pub fn endpoint(&self, role: usize) -> Box<Endpoint<M>> {
         let channel = Channel::Local(self.local.share());
         Endpoint::new(self.spec.role(role), channel, self.deadline, self.observer.clone())
     }
@@ -74,7 +77,11 @@ impl<M> InProcess<M> {
 
 impl<M: Message> Endpoint<M> {
     /// Opens `transport`, within the time limit if there is one.
-    pub async fn connect(role: Role, transport: impl Transport, options: Options<M>) -> Result<Self>
+    pub async fn connect(
+        role: Role,
+        transport: impl Transport,
+        options: Options<M>,
+    ) -> Result<Box<Self>>
     where
         M: Codec,
     {
@@ -91,22 +98,27 @@ impl<M: Message> Endpoint<M> {
         Err(endpoint.farewell(error).await)
     }
 
-    /// Runs a role's code, which the generated caller has made to return `End` with any success.
-    pub async fn run<T>(
-        mut self,
-        code: impl AsyncFnOnce(Session<'_, M>) -> Result<T, RoleError>,
-    ) -> Result<T> {
+    /// Starts a run. Its code gets the session, and goes to [`supervise`] with the timer.
+    #[inline]
+    pub fn begin(&mut self) -> (Session<'_, M>, Option<Pin<Box<Sleep>>>) {
+        let timer = self.deadline.map(|deadline| Box::pin(sleep_until(deadline)));
+        (Session::new(self), timer)
+    }
+
+    /// Ends a run. Most have nobody to tell, and the rest is boxed so that they need not carry it.
+    #[inline]
+    pub fn end<T>(
+        self: Box<Self>,
+        outcome: Outcome<T>,
+    ) -> ControlFlow<T, Pin<Box<impl Future<Output = Result<T>>>>> {
+        match (outcome, &self.channel, &self.observer) {
+            (Some(Ok(Ok(value))), Channel::Local(_), None) => ControlFlow::Break(value),
+            (outcome, ..) => ControlFlow::Continue(Box::pin(self.conclude(outcome))),
+        }
+    }
+
+    async fn conclude<T>(mut self: Box<Self>, outcome: Outcome<T>) -> Result<T> {
         let deadline = self.deadline;
-        let outcome = {
-            let mut code = pin!(code(Session::new(&mut self)));
-            let caught = poll_fn(|cx| {
-                match panic::catch_unwind(AssertUnwindSafe(|| code.as_mut().poll(cx))) {
-                    Ok(poll) => poll.map(Ok),
-                    Err(panic) => Poll::Ready(Err(panic)),
-                }
-            });
-            before(deadline, pin!(caught)).await
-        };
         // A role at `End` owes nothing, so its peers go on whatever its code did afterwards.
         if let (true, Channel::Remote(link)) = (self.at_end(), &mut self.channel) {
             let finished = before(deadline, link.finish().as_mut()).await;
@@ -136,65 +148,77 @@ impl<M: Message> Endpoint<M> {
         Err(self.farewell(error).await)
     }
 
-    /// Takes the state's `step`th move, a send. `None` if that is for [`Self::send_remote`].
-    #[inline]
-    pub(super) fn poll_send(
+    /// Takes the state's `step`th move, a send, if that can be done in this process right now.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn try_send(
         &mut self,
-        cx: &mut Context<'_>,
+        cx: &Context<'_>,
         step: usize,
         message: &mut Option<M>,
-    ) -> Option<Poll<Result<()>>> {
-        let Channel::Local(local) = &mut self.channel else { return None };
-        let spec = &self.state.steps[step];
+    ) -> bool {
+        let Channel::Local(local) = &mut self.channel else { return false };
+        let step = &self.state.steps[step];
         if let (Some(observer), Some(message)) = (&self.observer, &*message)
             && !mem::replace(&mut self.is_seen, true)
         {
-            observer.step(self.role, self.state, spec, message);
+            observer.step(self.role, self.state, step, message);
         }
-        Some(fairly(cx, |cx| local.poll_send(cx, spec.lane, message)).map(|sent| {
-            sent.map_err(|failure| self.fail(failure))?;
-            (self.state, self.is_seen) = (&self.states[spec.target], false);
-            Ok(())
-        }))
+        let is_sent = local.send(cx, step.lane, message);
+        if is_sent {
+            (self.state, self.is_seen) = (&self.states[step.target], false);
+        }
+        is_sent
     }
 
-    pub(super) async fn send_remote(&mut self, step: usize, message: M) -> Result<()> {
-        let spec = &self.state.steps[step];
-        self.observe(spec, &message);
+    /// Takes one of the state's moves, all receives, if its message is at hand. Says which.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn try_recv(&mut self, cx: &Context<'_>) -> Option<(usize, M)> {
+        let (at, message) = match (&mut self.channel, &self.arrived) {
+            (Channel::Local(local), None) => local.recv(cx, self.state)?,
+            _ => self.arrived.take()?,
+        };
+        let step = &self.state.steps[at];
+        self.observe(step, &message);
+        self.state = &self.states[step.target];
+        Some((at, message))
+    }
+
+    /// Whether the step that was tried in vain will be woken to try again. If not, it is for
+    /// [`Self::send`] or [`Self::ready`].
+    #[inline]
+    pub(super) fn is_waiting(&self) -> bool {
+        matches!(self.channel, Channel::Local(Local { failure: None, .. }))
+    }
+
+    pub(super) async fn send(&mut self, step: usize, message: M) -> Result<()> {
+        let step = &self.state.steps[step];
+        if matches!(self.channel, Channel::Remote(_)) {
+            self.observe(step, &message);
+        }
         let sent = match &mut self.channel {
-            Channel::Remote(link) => link.send(spec, message).await,
-            Channel::Failed(failure, _) => Err(failure.clone()),
-            Channel::Local(_) => unreachable!("`poll_send` takes every local send"),
+            Channel::Remote(link) => link.send(step, message).await,
+            Channel::Failed(failure, _) | Channel::Local(Local { failure: Some(failure), .. }) => {
+                Err(failure.clone())
+            }
+            Channel::Local(_) => unreachable!("a local send is either taken or waiting"),
         };
         sent.map_err(|failure| self.fail(failure))?;
-        self.state = &self.states[spec.target];
+        self.state = &self.states[step.target];
         Ok(())
     }
 
-    /// Takes one of the state's moves, all receives, and says which. `None` if [`Self::ready`] has
-    /// to come first.
-    #[inline]
-    pub(super) fn poll_recv(&mut self, cx: &mut Context<'_>) -> Option<Poll<Result<(usize, M)>>> {
-        let received = match (&mut self.channel, &self.arrived) {
-            (Channel::Local(local), None) => fairly(cx, |cx| local.poll_recv(cx, self.state)),
-            _ => Poll::Ready(Ok(self.arrived.take()?)),
-        };
-        Some(received.map(|received| {
-            let (step, message) = received.map_err(|failure| self.fail(failure))?;
-            let spec = &self.state.steps[step];
-            self.observe(spec, &message);
-            self.state = &self.states[spec.target];
-            Ok((step, message))
-        }))
-    }
-
-    /// Waits for a message, and keeps it for [`Self::poll_recv`]. Cancel-safe.
+    /// Waits for a message, and keeps it for [`Self::try_recv`]. Cancel-safe.
     pub(super) async fn ready(&mut self) -> Result<()> {
         let state = self.state;
         let received = match &mut self.channel {
             _ if self.arrived.is_some() => return Ok(()),
             Channel::Local(local) => {
-                poll_fn(|cx| fairly(cx, |cx| local.poll_recv(cx, state))).await
+                let poll = |cx: &mut Context<'_>| match (local.recv(cx, state), &local.failure) {
+                    (Some(received), _) => Poll::Ready(Ok(received)),
+                    (None, Some(failure)) => Poll::Ready(Err(failure.clone())),
+                    (None, None) => Poll::Pending,
+                };
+                poll_fn(poll).await
             }
             Channel::Remote(link) => link.recv(state).await,
             Channel::Failed(failure, _) => Err(failure.clone()),
@@ -212,18 +236,10 @@ impl<M> Endpoint<M> {
         channel: Channel<M>,
         deadline: Option<Instant>,
         observer: Option<Arc<Observer<M>>>,
-    ) -> Self {
+    ) -> Box<Self> {
         let states = role.states();
-        Self {
-            role,
-            states,
-            state: &states[0],
-            channel,
-            arrived: None,
-            is_seen: false,
-            deadline,
-            observer,
-        }
+        let (state, arrived, is_seen) = (&states[0], None, false);
+        Box::new(Self { role, states, state, channel, arrived, is_seen, deadline, observer })
     }
 
     fn at_end(&self) -> bool {
@@ -294,15 +310,21 @@ impl<M> Drop for Endpoint<M> {
     }
 }
 
-/// Polls within tokio's budget, so that a role which never has to wait still lets others run.
-#[inline]
-fn fairly<T>(cx: &mut Context<'_>, poll: impl FnOnce(&Context<'_>) -> Poll<T>) -> Poll<T> {
-    let budget = ready!(coop::poll_proceed(cx));
-    let outcome = poll(cx);
-    if outcome.is_ready() {
-        budget.made_progress();
-    }
-    outcome
+/// Polls a role's `code` until it returns, panics or runs out of time. `value` drops its `End`.
+pub fn supervise<R, T>(
+    mut code: Pin<&mut impl Future<Output = Result<R, RoleError>>>,
+    mut timer: Option<Pin<Box<Sleep>>>,
+    value: impl Fn(R) -> T,
+) -> impl Future<Output = Outcome<T>> {
+    poll_fn(move |cx| match panic::catch_unwind(AssertUnwindSafe(|| code.as_mut().poll(cx))) {
+        Ok(Poll::Ready(returned)) => Poll::Ready(Some(Ok(returned.map(&value)))),
+        Err(panic) => Poll::Ready(Some(Err(panic))),
+        Ok(Poll::Pending) => match &mut timer {
+            // Code that never has to wait may have spent the task's budget.
+            Some(timer) => pin!(unconstrained(timer)).poll(cx).map(|()| None),
+            None => Poll::Pending,
+        },
+    })
 }
 
 /// `None` if the deadline comes first.
@@ -311,8 +333,7 @@ async fn before<F: Future + ?Sized>(
     future: Pin<&mut F>,
 ) -> Option<F::Output> {
     match deadline {
-        // Boxed, so that sessions without a deadline do not carry a timer.
-        Some(deadline) => Box::pin(timeout_at(deadline, future)).await.ok(),
+        Some(deadline) => timeout_at(deadline, future).await.ok(),
         None => Some(future.await),
     }
 }

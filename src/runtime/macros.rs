@@ -158,9 +158,21 @@ macro_rules! __in_process {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __run {
-    ($endpoint:ident, $code:ident, $start:ident, $value:expr) => {
-        $endpoint.0.run(async move |session| $code($start(session)).await.map($value)).await
-    };
+    ($self:ident, $code:ident, $start:ident, $value:expr) => {{
+        let mut endpoint = $self.0;
+        async move {
+            let outcome = {
+                let (session, timer) = endpoint.begin();
+                let code = ::core::pin::pin!($code($start(session)));
+                $crate::runtime::generated::supervise(code, timer, $value).await
+            };
+            let rest = match endpoint.end(outcome) {
+                ::core::ops::ControlFlow::Break(value) => return Ok(value),
+                ::core::ops::ControlFlow::Continue(rest) => rest,
+            };
+            rest.await
+        }
+    }};
 }
 
 /// The body of a method that takes the state's `$step`th move, a send.

@@ -33,7 +33,7 @@ pub use codec::Portable;
 pub use error::{Cause, Error, Failure, Result, RoleError};
 pub use options::Options;
 pub use spec::Role;
-pub use step::{Receiving, Sending, Timed};
+pub use step::Timed;
 pub use trace::{Trace, TraceEvent};
 pub use transport::{Frame, Incoming, Transport, Waiting};
 
@@ -49,7 +49,7 @@ pub mod generated {
     pub use serde::{Deserialize, Serialize};
 
     pub use super::codec::{Codec, Encoded, Shape};
-    pub use super::endpoint::{Endpoint, InProcess, Message};
+    pub use super::endpoint::{Endpoint, InProcess, Message, supervise};
     pub use super::spec::Spec;
     pub use super::step::{Boxed, Session};
     pub use crate::{

@@ -38,6 +38,8 @@ pub(super) struct State {
     pub steps: Vec<Step>,
     /// Each peer that `steps` mention, with its lane.
     pub peers: Vec<(Role, usize)>,
+    /// The lane of the peer, if there is only one.
+    pub only_lane: Option<usize>,
 }
 
 pub(super) struct Step {
@@ -185,7 +187,8 @@ impl Spec {
             let mut peers: Vec<_> = steps.iter().map(|step| (step.peer, step.lane)).collect();
             peers.sort_by_key(|&(_, lane)| lane);
             peers.dedup();
-            State { name, moves, steps, peers }
+            let only_lane = if let [(_, lane)] = *peers { Some(lane) } else { None };
+            State { name, moves, steps, peers, only_lane }
         };
         let states = (state_names.iter().zip(&protocol.roles).enumerate()).map(
             |(role, (names, contract))| {

@@ -1,6 +1,6 @@
 //! The steps of a session, as futures.
 //!
-//! They are named types because rustc takes several times as long over an `async fn` for each state.
+//! They are written by hand because rustc takes several times as long over an `async fn` for each state.
 
 use std::fmt::Display;
 use std::marker::PhantomData;
@@ -30,28 +30,23 @@ pub struct Session<'s, M> {
     brand: PhantomData<fn(&'s ()) -> &'s ()>,
 }
 
-/// A future that sends a message, and gives the next state as a `Result<S>`.
-#[must_use = "nothing is sent until this is awaited"]
-pub struct Sending<'s, M, S> {
+struct Sending<'s, M, F> {
     stage: Stage<'s, M>,
     step: usize,
     message: Option<M>,
-    next: fn(Session<'s, M>) -> S,
+    next: F,
 }
 
-/// A future that receives a message, and gives it with the next state as a `Result<T>`.
-#[must_use = "nothing is received until this is awaited"]
-pub struct Receiving<'s, M, T> {
+struct Receiving<'s, M, F> {
     stage: Stage<'s, M>,
-    /// Takes the position of the move that was made.
-    output: fn(usize, M, Session<'s, M>) -> T,
+    output: F,
 }
 
-enum Stage<'s, M> {
-    Here(Session<'s, M>),
-    /// A transport has the session, and hands it back.
-    Away(Boxed<'s, Session<'s, M>>),
-    Done,
+/// Where a step's session is.
+struct Stage<'s, M> {
+    here: Option<Session<'s, M>>,
+    /// Whatever cannot be done on the spot: the use of a transport, or a failure.
+    away: Option<Boxed<'s, Session<'s, M>>>,
 }
 
 impl<'s, M: Message> Session<'s, M> {
@@ -61,14 +56,24 @@ impl<'s, M: Message> Session<'s, M> {
 
     /// Takes the state's `step`th move, a send.
     #[inline]
-    pub fn send<S>(self, step: usize, message: M, next: fn(Self) -> S) -> Sending<'s, M, S> {
-        Sending { stage: Stage::Here(self), step, message: Some(message), next }
+    pub fn send<S>(
+        self,
+        step: usize,
+        message: M,
+        next: impl Fn(Self) -> S,
+    ) -> impl Future<Output = Result<S>> {
+        Sending {
+            stage: Stage { here: Some(self), away: None },
+            step,
+            message: Some(message),
+            next,
+        }
     }
 
-    /// Takes one of the state's moves, all receives.
+    /// Takes one of the state's moves, all receives. `output` gets its position.
     #[inline]
-    pub fn recv<T>(self, output: fn(usize, M, Self) -> T) -> Receiving<'s, M, T> {
-        Receiving { stage: Stage::Here(self), output }
+    pub fn recv<T>(self, output: impl Fn(usize, M, Self) -> T) -> impl Future<Output = Result<T>> {
+        Receiving { stage: Stage { here: Some(self), away: None }, output }
     }
 
     /// Waits until `recv` would not.
@@ -77,11 +82,11 @@ impl<'s, M: Message> Session<'s, M> {
     }
 
     /// Calls `recv` on this `state` once it would not wait, if that is within `limit`.
-    pub fn within<S: 's, T: 's>(
+    pub fn within<S: 's, T: 's, F: Future<Output = Result<T>> + Send + 's>(
         mut self,
         limit: Duration,
         state: fn(Self) -> S,
-        recv: fn(S) -> Receiving<'s, M, T>,
+        recv: fn(S) -> F,
     ) -> Boxed<'s, Timed<T, S>> {
         Box::pin(async move {
             let Ok(ready) = tokio::time::timeout(limit, self.ready()).await else {
@@ -100,27 +105,8 @@ impl<'s, M: Message> Session<'s, M> {
 }
 
 impl<'s, M: Message> Stage<'s, M> {
-    #[inline]
-    fn take(&mut self) -> Session<'s, M> {
-        match std::mem::replace(self, Self::Done) {
-            Self::Here(session) => session,
-            _ => panic!("a step was polled after it had finished"),
-        }
-    }
-
-    #[inline]
-    fn poll_send(
-        &mut self,
-        cx: &mut Context<'_>,
-        step: usize,
-        message: &mut Option<M>,
-    ) -> Poll<Result<Session<'s, M>>> {
-        if let Self::Here(session) = self
-            && let Some(sent) = session.endpoint.poll_send(cx, step, message)
-        {
-            return sent.map_ok(|()| self.take());
-        }
-        self.poll_send_away(cx, step, message)
+    fn is_waiting(&self) -> bool {
+        self.here.as_ref().is_some_and(|session| session.endpoint.is_waiting())
     }
 
     #[inline(never)]
@@ -130,76 +116,68 @@ impl<'s, M: Message> Stage<'s, M> {
         step: usize,
         message: &mut Option<M>,
     ) -> Poll<Result<Session<'s, M>>> {
-        if let Some(message) = message.take() {
-            let session = self.take();
-            *self = Self::Away(Box::pin(async move {
-                session.endpoint.send_remote(step, message).await.map(|()| session)
-            }));
+        if let (Some(session), Some(message)) = (self.here.take(), message.take()) {
+            let send = async move { session.endpoint.send(step, message).await.map(|()| session) };
+            self.away = Some(Box::pin(send));
         }
         self.poll_away(cx)
     }
 
-    #[inline]
-    fn poll_recv(&mut self, cx: &mut Context<'_>) -> Poll<Result<(usize, M, Session<'s, M>)>> {
-        loop {
-            if let Self::Here(session) = self
-                && let Some(received) = session.endpoint.poll_recv(cx)
-            {
-                return received.map_ok(|(step, message)| (step, message, self.take()));
-            }
-            ready!(self.poll_ready_away(cx))?;
-        }
-    }
-
     #[inline(never)]
-    fn poll_ready_away(&mut self, cx: &mut Context<'_>) -> Poll<Result<()>> {
-        if let Self::Here(_) = self {
-            let session = self.take();
-            *self =
-                Self::Away(Box::pin(
-                    async move { session.endpoint.ready().await.map(|()| session) },
-                ));
+    fn poll_recv_away(&mut self, cx: &mut Context<'_>) -> Poll<Result<(usize, M, Session<'s, M>)>> {
+        if let Some(session) = self.here.take() {
+            self.away =
+                Some(Box::pin(async move { session.endpoint.ready().await.map(|()| session) }));
         }
-        self.poll_away(cx).map_ok(|session| *self = Self::Here(session))
+        let session = ready!(self.poll_away(cx))?;
+        let (step, message) = session.endpoint.try_recv(cx).expect("`ready` keeps a message");
+        Poll::Ready(Ok((step, message, session)))
     }
 
     fn poll_away(&mut self, cx: &mut Context<'_>) -> Poll<Result<Session<'s, M>>> {
-        match self {
-            Self::Away(transport) => transport.as_mut().poll(cx),
-            _ => Poll::Ready(Ok(self.take())),
-        }
+        self.away.as_mut().expect("a step is not polled once it is taken").as_mut().poll(cx)
     }
 }
 
-/// The message is never pinned.
-impl<M, S> Unpin for Sending<'_, M, S> {}
+// Neither pins what it holds.
+impl<M, F> Unpin for Sending<'_, M, F> {}
+impl<M, F> Unpin for Receiving<'_, M, F> {}
 
-impl<M: Message, S> Future for Sending<'_, M, S> {
+impl<'s, M: Message, S, F: Fn(Session<'s, M>) -> S> Future for Sending<'s, M, F> {
     type Output = Result<S>;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<S>> {
         let Self { stage, step, message, next } = self.get_mut();
-        match stage.poll_send(cx, *step, message) {
-            Poll::Ready(Ok(session)) => Poll::Ready(Ok(next(session))),
-            Poll::Ready(Err(error)) => Poll::Ready(Err(error)),
-            Poll::Pending => Poll::Pending,
+        if let Some(session) = stage.here.take() {
+            if session.endpoint.try_send(cx, *step, message) {
+                return Poll::Ready(Ok(next(session)));
+            }
+            stage.here = Some(session);
         }
+        if stage.is_waiting() {
+            return Poll::Pending;
+        }
+        Poll::Ready(Ok(next(ready!(stage.poll_send_away(cx, *step, message))?)))
     }
 }
 
-impl<M: Message, T> Future for Receiving<'_, M, T> {
+impl<'s, M: Message, T, F: Fn(usize, M, Session<'s, M>) -> T> Future for Receiving<'s, M, F> {
     type Output = Result<T>;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T>> {
         let Self { stage, output } = self.get_mut();
-        match stage.poll_recv(cx) {
-            Poll::Ready(Ok((step, message, session))) => {
-                Poll::Ready(Ok(output(step, message, session)))
+        if let Some(session) = stage.here.take() {
+            if let Some((step, message)) = session.endpoint.try_recv(cx) {
+                return Poll::Ready(Ok(output(step, message, session)));
             }
-            Poll::Ready(Err(error)) => Poll::Ready(Err(error)),
-            Poll::Pending => Poll::Pending,
+            stage.here = Some(session);
         }
+        if stage.is_waiting() {
+            return Poll::Pending;
+        }
+        let (step, message, session) = ready!(stage.poll_recv_away(cx))?;
+        Poll::Ready(Ok(output(step, message, session)))
     }
 }

@@ -15,7 +15,7 @@ mod watching;
 
 mod protocols {
     pub use crate::example::handoff;
-    pub use crate::fixtures::{loan, peek, shapes, stream};
+    pub use crate::fixtures::{burst, loan, peek, shapes, stream};
 }
 
 use mpst::runtime::{Error, conformance, memory};

@@ -1,13 +1,14 @@
 //! Order, bounds and separation.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use mpst::runtime::{RoleError, memory};
 use tokio::task::{JoinSet, yield_now};
 
 use crate::protocols::peek::{self, a, b, c};
-use crate::protocols::stream;
 use crate::protocols::stream::consumer::{self, ItemOrStop};
+use crate::protocols::{burst, stream};
 
 pub async fn sum(mut s: consumer::Start<'_>) -> Result<(u64, consumer::End<'_>), RoleError> {
     let mut sum = 0;
@@ -73,6 +74,57 @@ async fn a_producer_a_hundred_times_faster_stays_within_its_queue() {
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_systems_queue_bound_overrides_a_smaller_capacity() {
+    let options = burst::Options::new().capacity(1).timeout(Duration::from_secs(1));
+    let ends = burst::in_process_with(options);
+    let a = ends.a.run(async |s| {
+        let s = s.send_item().await?.send_item().await?.send_item().await?;
+        Ok(((), s.recv_item().await?.recv_item().await?.recv_item().await?))
+    });
+    let b = ends.b.run(async |s| {
+        let s = s.send_item().await?.send_item().await?.send_item().await?;
+        Ok(((), s.recv_item().await?.recv_item().await?.recv_item().await?))
+    });
+    tokio::try_join!(a, b).unwrap();
+}
+
+/// A lane keeps the waker of the task that last waited on it.
+#[tokio::test(start_paused = true)]
+async fn a_role_that_moves_to_another_task_is_woken_there() {
+    let ends = stream::in_process();
+    let mut consumer = Box::pin(ends.consumer.run(sum));
+    tokio::spawn(ends.producer.run(async |mut s| {
+        for item in 1..=4 {
+            settle().await;
+            s = s.send_item(item).await?;
+        }
+        Ok(((), s.send_stop().await?))
+    }));
+    let patience = Duration::from_millis(2500);
+    tokio::time::timeout(patience, &mut consumer).await.unwrap_err();
+    let moved = tokio::time::timeout(patience, tokio::spawn(consumer)).await;
+    assert_eq!(moved.unwrap().unwrap().unwrap(), 10);
+}
+
+#[test]
+fn no_wake_is_lost_between_threads() {
+    let runtime = || tokio::runtime::Builder::new_current_thread().build().unwrap();
+    for capacity in [1, 3] {
+        let ends = stream::in_process_with(stream::Options::new().capacity(capacity));
+        let producer = ends.producer.run(async |mut s| {
+            for _ in 0..10_000 {
+                s = s.send_item(1).await?;
+            }
+            Ok(((), s.send_stop().await?))
+        });
+        let (report, total) = std::sync::mpsc::channel();
+        std::thread::spawn(move || runtime().block_on(producer));
+        std::thread::spawn(move || report.send(runtime().block_on(ends.consumer.run(sum))));
+        assert_eq!(total.recv_timeout(Duration::from_secs(120)).unwrap().unwrap(), 10_000);
+    }
+}
+
 #[tokio::test]
 async fn a_role_that_never_has_to_wait_lets_others_run() {
     let ends = stream::in_process_with(stream::Options::new().capacity(usize::MAX));
@@ -129,7 +181,7 @@ async fn listen(s: c::Start<'_>) -> Result<(&'static str, c::End<'_>), RoleError
 
 /// With time paused, this returns once everyone else is waiting.
 async fn settle() {
-    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    tokio::time::sleep(Duration::from_secs(1)).await;
 }
 
 #[tokio::test(start_paused = true)]

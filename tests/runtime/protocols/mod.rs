@@ -2,6 +2,7 @@
 
 ::mpst::generated! {
     format 1;
+    pub mod burst;
     pub mod loan;
     pub mod peek;
     pub mod shapes;

@@ -3,6 +3,7 @@
 //! The role `Lead`. Its code gets a [`Start`] from [`Endpoint::run`].
 
 use ::std::collections::BTreeMap;
+use ::std::future::Future;
 
 use ::mpst::runtime::generated as rt;
 use ::mpst::runtime::{Json, Result, Role, RoleError};
@@ -10,22 +11,20 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
-type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
-type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(0);
 
 /// The place of `Lead` in one session. Dropping it fails the session.
 #[must_use = "the peers are waiting for this role to run"]
-pub struct Endpoint(pub(super) rt::Endpoint<Message>);
+pub struct Endpoint(pub(super) Box<rt::Endpoint<Message>>);
 
 impl Endpoint {
     /// Runs the role's `code`, which can succeed only by handing back this run's [`End`].
-    pub async fn run<T>(
+    pub fn run<T>(
         self,
         code: impl for<'s> AsyncFnOnce(Start<'s>) -> Result<(T, End<'s>), RoleError>,
-    ) -> Result<T> {
+    ) -> impl Future<Output = Result<T>> {
         rt::run! { self, code, SendTask, |(value, _end)| value }
     }
 
@@ -43,7 +42,10 @@ pub struct SendTask<'s>(Session<'s>);
 
 impl<'s> SendTask<'s> {
     /// Sends `Task` to `Source`.
-    pub fn send_task(self, value: messages::Task) -> Sending<'s, AwaitDoneOrFailed<'s>> {
+    pub fn send_task(
+        self,
+        value: messages::Task,
+    ) -> impl Future<Output = Result<AwaitDoneOrFailed<'s>>> {
         rt::send! { self, 0, Message::Task(value) => AwaitDoneOrFailed }
     }
 
@@ -58,7 +60,7 @@ pub struct AwaitDoneOrFailed<'s>(Session<'s>);
 
 impl<'s> AwaitDoneOrFailed<'s> {
     /// Receives whichever message comes.
-    pub fn recv(self) -> Receiving<'s, DoneOrFailed<'s>> {
+    pub fn recv(self) -> impl Future<Output = Result<DoneOrFailed<'s>>> {
         rt::receive! {
             self,
             (0, Message::Done(()), s) => DoneOrFailed::Done(AwaitProgressFromTarget(s)),
@@ -86,7 +88,7 @@ pub struct AwaitProgressFromTarget<'s>(Session<'s>);
 
 impl<'s> AwaitProgressFromTarget<'s> {
     /// Receives `Progress(note: String)` from `Target`.
-    pub fn recv_progress(self) -> Receiving<'s, (String, End<'s>)> {
+    pub fn recv_progress(self) -> impl Future<Output = Result<(String, End<'s>)>> {
         rt::receive! { self, (_, Message::Progress(value), s) => (value, End(s)) }
     }
 
@@ -101,7 +103,7 @@ pub struct AwaitProgressFromSource<'s>(Session<'s>);
 
 impl<'s> AwaitProgressFromSource<'s> {
     /// Receives `Progress(note: String)` from `Source`.
-    pub fn recv_progress(self) -> Receiving<'s, (String, End<'s>)> {
+    pub fn recv_progress(self) -> impl Future<Output = Result<(String, End<'s>)>> {
         rt::receive! { self, (_, Message::Progress(value), s) => (value, End(s)) }
     }
 

@@ -3,6 +3,7 @@
 //! The role `Source`. Its code gets a [`Start`] from [`Endpoint::run`].
 
 use ::std::collections::BTreeMap;
+use ::std::future::Future;
 
 use ::mpst::runtime::generated as rt;
 use ::mpst::runtime::{Json, Result, Role, RoleError};
@@ -10,22 +11,20 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
-type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
-type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(1);
 
 /// The place of `Source` in one session. Dropping it fails the session.
 #[must_use = "the peers are waiting for this role to run"]
-pub struct Endpoint(pub(super) rt::Endpoint<Message>);
+pub struct Endpoint(pub(super) Box<rt::Endpoint<Message>>);
 
 impl Endpoint {
     /// Runs the role's `code`, which can succeed only by handing back this run's [`End`].
-    pub async fn run<T>(
+    pub fn run<T>(
         self,
         code: impl for<'s> AsyncFnOnce(Start<'s>) -> Result<(T, End<'s>), RoleError>,
-    ) -> Result<T> {
+    ) -> impl Future<Output = Result<T>> {
         rt::run! { self, code, AwaitTask, |(value, _end)| value }
     }
 
@@ -43,7 +42,7 @@ pub struct AwaitTask<'s>(Session<'s>);
 
 impl<'s> AwaitTask<'s> {
     /// Receives `Task` from `Lead`.
-    pub fn recv_task(self) -> Receiving<'s, (messages::Task, SendOffer<'s>)> {
+    pub fn recv_task(self) -> impl Future<Output = Result<(messages::Task, SendOffer<'s>)>> {
         rt::receive! { self, (_, Message::Task(value), s) => (value, SendOffer(s)) }
     }
 
@@ -58,7 +57,10 @@ pub struct SendOffer<'s>(Session<'s>);
 
 impl<'s> SendOffer<'s> {
     /// Sends `Offer(goal: String)` to `Target`.
-    pub fn send_offer(self, goal: String) -> Sending<'s, AwaitAcknowledgeOrDecline<'s>> {
+    pub fn send_offer(
+        self,
+        goal: String,
+    ) -> impl Future<Output = Result<AwaitAcknowledgeOrDecline<'s>>> {
         rt::send! { self, 0, Message::Offer(goal) => AwaitAcknowledgeOrDecline }
     }
 
@@ -73,7 +75,7 @@ pub struct AwaitAcknowledgeOrDecline<'s>(Session<'s>);
 
 impl<'s> AwaitAcknowledgeOrDecline<'s> {
     /// Receives whichever message comes.
-    pub fn recv(self) -> Receiving<'s, AcknowledgeOrDecline<'s>> {
+    pub fn recv(self) -> impl Future<Output = Result<AcknowledgeOrDecline<'s>>> {
         rt::receive! {
             self,
             (0, Message::Acknowledge(()), s) => AcknowledgeOrDecline::Acknowledge(SendTransfer(s)),
@@ -101,7 +103,10 @@ pub struct SendTransfer<'s>(Session<'s>);
 
 impl<'s> SendTransfer<'s> {
     /// Sends `Transfer(Memory)` to `Target`.
-    pub fn send_transfer(self, value: messages::Memory) -> Sending<'s, AwaitConfirm<'s>> {
+    pub fn send_transfer(
+        self,
+        value: messages::Memory,
+    ) -> impl Future<Output = Result<AwaitConfirm<'s>>> {
         rt::send! { self, 0, Message::Transfer(value) => AwaitConfirm }
     }
 
@@ -116,7 +121,7 @@ pub struct SendFailed<'s>(Session<'s>);
 
 impl<'s> SendFailed<'s> {
     /// Sends `Failed` to `Lead`.
-    pub fn send_failed(self) -> Sending<'s, SendProgress<'s>> {
+    pub fn send_failed(self) -> impl Future<Output = Result<SendProgress<'s>>> {
         rt::send! { self, 0, Message::Failed(()) => SendProgress }
     }
 
@@ -131,7 +136,7 @@ pub struct AwaitConfirm<'s>(Session<'s>);
 
 impl<'s> AwaitConfirm<'s> {
     /// Receives `Confirm` from `Target`.
-    pub fn recv_confirm(self) -> Receiving<'s, SendDone<'s>> {
+    pub fn recv_confirm(self) -> impl Future<Output = Result<SendDone<'s>>> {
         rt::receive! { self, (_, Message::Confirm(()), s) => SendDone(s) }
     }
 
@@ -146,7 +151,7 @@ pub struct SendProgress<'s>(Session<'s>);
 
 impl<'s> SendProgress<'s> {
     /// Sends `Progress(note: String)` to `Lead`.
-    pub fn send_progress(self, note: String) -> Sending<'s, End<'s>> {
+    pub fn send_progress(self, note: String) -> impl Future<Output = Result<End<'s>>> {
         rt::send! { self, 0, Message::Progress(note) => End }
     }
 
@@ -161,7 +166,7 @@ pub struct SendDone<'s>(Session<'s>);
 
 impl<'s> SendDone<'s> {
     /// Sends `Done` to `Lead`.
-    pub fn send_done(self) -> Sending<'s, End<'s>> {
+    pub fn send_done(self) -> impl Future<Output = Result<End<'s>>> {
         rt::send! { self, 0, Message::Done(()) => End }
     }
 

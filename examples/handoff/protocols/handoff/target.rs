@@ -3,6 +3,7 @@
 //! The role `Target`. Its code gets a [`Start`] from [`Endpoint::run`].
 
 use ::std::collections::BTreeMap;
+use ::std::future::Future;
 
 use ::mpst::runtime::generated as rt;
 use ::mpst::runtime::{Json, Result, Role, RoleError};
@@ -10,22 +11,20 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
-type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
-type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(2);
 
 /// The place of `Target` in one session. Dropping it fails the session.
 #[must_use = "the peers are waiting for this role to run"]
-pub struct Endpoint(pub(super) rt::Endpoint<Message>);
+pub struct Endpoint(pub(super) Box<rt::Endpoint<Message>>);
 
 impl Endpoint {
     /// Runs the role's `code`, which can succeed only by handing back this run's [`End`].
-    pub async fn run<T>(
+    pub fn run<T>(
         self,
         code: impl for<'s> AsyncFnOnce(Start<'s>) -> Result<(T, End<'s>), RoleError>,
-    ) -> Result<T> {
+    ) -> impl Future<Output = Result<T>> {
         rt::run! { self, code, AwaitOffer, |(value, _end)| value }
     }
 
@@ -43,7 +42,9 @@ pub struct AwaitOffer<'s>(Session<'s>);
 
 impl<'s> AwaitOffer<'s> {
     /// Receives `Offer(goal: String)` from `Source`.
-    pub fn recv_offer(self) -> Receiving<'s, (String, ChooseAcknowledgeOrDecline<'s>)> {
+    pub fn recv_offer(
+        self,
+    ) -> impl Future<Output = Result<(String, ChooseAcknowledgeOrDecline<'s>)>> {
         rt::receive! { self, (_, Message::Offer(value), s) => (value, ChooseAcknowledgeOrDecline(s)) }
     }
 
@@ -58,12 +59,12 @@ pub struct ChooseAcknowledgeOrDecline<'s>(Session<'s>);
 
 impl<'s> ChooseAcknowledgeOrDecline<'s> {
     /// Sends `Acknowledge` to `Source`.
-    pub fn send_acknowledge(self) -> Sending<'s, AwaitTransfer<'s>> {
+    pub fn send_acknowledge(self) -> impl Future<Output = Result<AwaitTransfer<'s>>> {
         rt::send! { self, 0, Message::Acknowledge(()) => AwaitTransfer }
     }
 
     /// Sends `Decline(reason: String)` to `Source`.
-    pub fn send_decline(self, reason: String) -> Sending<'s, End<'s>> {
+    pub fn send_decline(self, reason: String) -> impl Future<Output = Result<End<'s>>> {
         rt::send! { self, 1, Message::Decline(reason) => End }
     }
 
@@ -78,7 +79,9 @@ pub struct AwaitTransfer<'s>(Session<'s>);
 
 impl<'s> AwaitTransfer<'s> {
     /// Receives `Transfer(Memory)` from `Source`.
-    pub fn recv_transfer(self) -> Receiving<'s, (messages::Memory, SendConfirm<'s>)> {
+    pub fn recv_transfer(
+        self,
+    ) -> impl Future<Output = Result<(messages::Memory, SendConfirm<'s>)>> {
         rt::receive! { self, (_, Message::Transfer(value), s) => (value, SendConfirm(s)) }
     }
 
@@ -93,7 +96,7 @@ pub struct SendConfirm<'s>(Session<'s>);
 
 impl<'s> SendConfirm<'s> {
     /// Sends `Confirm` to `Source`.
-    pub fn send_confirm(self) -> Sending<'s, SendProgress<'s>> {
+    pub fn send_confirm(self) -> impl Future<Output = Result<SendProgress<'s>>> {
         rt::send! { self, 0, Message::Confirm(()) => SendProgress }
     }
 
@@ -108,7 +111,7 @@ pub struct SendProgress<'s>(Session<'s>);
 
 impl<'s> SendProgress<'s> {
     /// Sends `Progress(note: String)` to `Lead`.
-    pub fn send_progress(self, note: String) -> Sending<'s, End<'s>> {
+    pub fn send_progress(self, note: String) -> impl Future<Output = Result<End<'s>>> {
         rt::send! { self, 0, Message::Progress(note) => End }
     }
 

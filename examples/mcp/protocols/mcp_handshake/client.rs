@@ -3,6 +3,7 @@
 //! The role `Client`. Its code gets a [`Start`] from [`Endpoint::run`].
 
 use ::std::collections::BTreeMap;
+use ::std::future::Future;
 
 use ::mpst::runtime::generated as rt;
 use ::mpst::runtime::{Json, Result, Role, RoleError};
@@ -10,22 +11,20 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
-type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
-type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(0);
 
 /// The place of `Client` in one session. Dropping it fails the session.
 #[must_use = "the peers are waiting for this role to run"]
-pub struct Endpoint(pub(super) rt::Endpoint<Message>);
+pub struct Endpoint(pub(super) Box<rt::Endpoint<Message>>);
 
 impl Endpoint {
     /// Runs the role's `code`, which can succeed only by handing back this run's [`End`].
-    pub async fn run<T>(
+    pub fn run<T>(
         self,
         code: impl for<'s> AsyncFnOnce(Start<'s>) -> Result<(T, End<'s>), RoleError>,
-    ) -> Result<T> {
+    ) -> impl Future<Output = Result<T>> {
         rt::run! { self, code, ChooseCloseOrInitialize, |(value, _end)| value }
     }
 
@@ -46,12 +45,12 @@ impl<'s> ChooseCloseOrInitialize<'s> {
         protocol_version: String,
         capabilities: Json,
         client_info: Json,
-    ) -> Sending<'s, AwaitFailedOrWelcome<'s>> {
+    ) -> impl Future<Output = Result<AwaitFailedOrWelcome<'s>>> {
         rt::send! { self, 0, Message::Initialize(messages::Initialize { protocol_version, capabilities, client_info }) => AwaitFailedOrWelcome }
     }
 
     /// Sends `Close` to `Server`.
-    pub fn send_close(self) -> Sending<'s, End<'s>> {
+    pub fn send_close(self) -> impl Future<Output = Result<End<'s>>> {
         rt::send! { self, 1, Message::Close(()) => End }
     }
 
@@ -64,7 +63,7 @@ pub struct AwaitFailedOrWelcome<'s>(Session<'s>);
 
 impl<'s> AwaitFailedOrWelcome<'s> {
     /// Receives whichever message comes.
-    pub fn recv(self) -> Receiving<'s, FailedOrWelcome<'s>> {
+    pub fn recv(self) -> impl Future<Output = Result<FailedOrWelcome<'s>>> {
         rt::receive! {
             self,
             (0, Message::Welcome(value), s) => FailedOrWelcome::Welcome(value, ChooseCloseOrInitialized(s)),
@@ -90,12 +89,14 @@ pub struct ChooseCloseOrInitialized<'s>(Session<'s>);
 
 impl<'s> ChooseCloseOrInitialized<'s> {
     /// Sends `Initialized` to `Server`.
-    pub fn send_initialized(self) -> Sending<'s, ChooseCallToolOrCloseOrListTools<'s>> {
+    pub fn send_initialized(
+        self,
+    ) -> impl Future<Output = Result<ChooseCallToolOrCloseOrListTools<'s>>> {
         rt::send! { self, 0, Message::Initialized(()) => ChooseCallToolOrCloseOrListTools }
     }
 
     /// Sends `Close` to `Server`.
-    pub fn send_close(self) -> Sending<'s, End<'s>> {
+    pub fn send_close(self) -> impl Future<Output = Result<End<'s>>> {
         rt::send! { self, 1, Message::Close(()) => End }
     }
 
@@ -108,7 +109,10 @@ pub struct ChooseCallToolOrCloseOrListTools<'s>(Session<'s>);
 
 impl<'s> ChooseCallToolOrCloseOrListTools<'s> {
     /// Sends `ListTools(cursor: Option<String>)` to `Server`.
-    pub fn send_list_tools(self, cursor: Option<String>) -> Sending<'s, AwaitFailedOrTools<'s>> {
+    pub fn send_list_tools(
+        self,
+        cursor: Option<String>,
+    ) -> impl Future<Output = Result<AwaitFailedOrTools<'s>>> {
         rt::send! { self, 0, Message::ListTools(cursor) => AwaitFailedOrTools }
     }
 
@@ -117,12 +121,12 @@ impl<'s> ChooseCallToolOrCloseOrListTools<'s> {
         self,
         name: String,
         arguments: Option<Json>,
-    ) -> Sending<'s, AwaitDoneOrFailedOrToolFailed<'s>> {
+    ) -> impl Future<Output = Result<AwaitDoneOrFailedOrToolFailed<'s>>> {
         rt::send! { self, 1, Message::CallTool(messages::CallTool { name, arguments }) => AwaitDoneOrFailedOrToolFailed }
     }
 
     /// Sends `Close` to `Server`.
-    pub fn send_close(self) -> Sending<'s, End<'s>> {
+    pub fn send_close(self) -> impl Future<Output = Result<End<'s>>> {
         rt::send! { self, 2, Message::Close(()) => End }
     }
 
@@ -135,7 +139,7 @@ pub struct AwaitFailedOrTools<'s>(Session<'s>);
 
 impl<'s> AwaitFailedOrTools<'s> {
     /// Receives whichever message comes.
-    pub fn recv(self) -> Receiving<'s, FailedOrTools<'s>> {
+    pub fn recv(self) -> impl Future<Output = Result<FailedOrTools<'s>>> {
         rt::receive! {
             self,
             (0, Message::Tools(value), s) => FailedOrTools::Tools(value, ChooseCallToolOrCloseOrListTools(s)),
@@ -161,7 +165,7 @@ pub struct AwaitDoneOrFailedOrToolFailed<'s>(Session<'s>);
 
 impl<'s> AwaitDoneOrFailedOrToolFailed<'s> {
     /// Receives whichever message comes.
-    pub fn recv(self) -> Receiving<'s, DoneOrFailedOrToolFailed<'s>> {
+    pub fn recv(self) -> impl Future<Output = Result<DoneOrFailedOrToolFailed<'s>>> {
         rt::receive! {
             self,
             (0, Message::Done(value), s) => DoneOrFailedOrToolFailed::Done(value, ChooseCallToolOrCloseOrListTools(s)),

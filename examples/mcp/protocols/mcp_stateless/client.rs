@@ -3,6 +3,7 @@
 //! The role `Client`. Its code gets a [`Start`] from [`Endpoint::run`].
 
 use ::std::collections::BTreeMap;
+use ::std::future::Future;
 
 use ::mpst::runtime::generated as rt;
 use ::mpst::runtime::{Json, Result, Role, RoleError};
@@ -10,22 +11,20 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
-type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
-type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(0);
 
 /// The place of `Client` in one session. Dropping it fails the session.
 #[must_use = "the peers are waiting for this role to run"]
-pub struct Endpoint(pub(super) rt::Endpoint<Message>);
+pub struct Endpoint(pub(super) Box<rt::Endpoint<Message>>);
 
 impl Endpoint {
     /// Runs the role's `code`, which can succeed only by handing back this run's [`End`].
-    pub async fn run<T>(
+    pub fn run<T>(
         self,
         code: impl for<'s> AsyncFnOnce(Start<'s>) -> Result<(T, End<'s>), RoleError>,
-    ) -> Result<T> {
+    ) -> impl Future<Output = Result<T>> {
         rt::run! { self, code, ChooseCallToolOrCloseOrOther, |(value, _end)| value }
     }
 
@@ -41,12 +40,15 @@ pub struct ChooseCallToolOrCloseOrOther<'s>(Session<'s>);
 
 impl<'s> ChooseCallToolOrCloseOrOther<'s> {
     /// Sends `Discover` to `Server`.
-    pub fn send_discover(self) -> Sending<'s, AwaitDiscoveredOrFailed<'s>> {
+    pub fn send_discover(self) -> impl Future<Output = Result<AwaitDiscoveredOrFailed<'s>>> {
         rt::send! { self, 0, Message::Discover(()) => AwaitDiscoveredOrFailed }
     }
 
     /// Sends `ListTools(cursor: Option<String>)` to `Server`.
-    pub fn send_list_tools(self, cursor: Option<String>) -> Sending<'s, AwaitFailedOrTools<'s>> {
+    pub fn send_list_tools(
+        self,
+        cursor: Option<String>,
+    ) -> impl Future<Output = Result<AwaitFailedOrTools<'s>>> {
         rt::send! { self, 1, Message::ListTools(cursor) => AwaitFailedOrTools }
     }
 
@@ -57,12 +59,12 @@ impl<'s> ChooseCallToolOrCloseOrOther<'s> {
         arguments: Option<Json>,
         input_responses: Option<Json>,
         request_state: Option<String>,
-    ) -> Sending<'s, AwaitDoneOrFailedOrOther<'s>> {
+    ) -> impl Future<Output = Result<AwaitDoneOrFailedOrOther<'s>>> {
         rt::send! { self, 2, Message::CallTool(messages::CallTool { name, arguments, input_responses, request_state }) => AwaitDoneOrFailedOrOther }
     }
 
     /// Sends `Close` to `Server`.
-    pub fn send_close(self) -> Sending<'s, End<'s>> {
+    pub fn send_close(self) -> impl Future<Output = Result<End<'s>>> {
         rt::send! { self, 3, Message::Close(()) => End }
     }
 
@@ -75,7 +77,7 @@ pub struct AwaitDiscoveredOrFailed<'s>(Session<'s>);
 
 impl<'s> AwaitDiscoveredOrFailed<'s> {
     /// Receives whichever message comes.
-    pub fn recv(self) -> Receiving<'s, DiscoveredOrFailed<'s>> {
+    pub fn recv(self) -> impl Future<Output = Result<DiscoveredOrFailed<'s>>> {
         rt::receive! {
             self,
             (0, Message::Discovered(value), s) => DiscoveredOrFailed::Discovered(value, ChooseCallToolOrCloseOrOther(s)),
@@ -101,7 +103,7 @@ pub struct AwaitFailedOrTools<'s>(Session<'s>);
 
 impl<'s> AwaitFailedOrTools<'s> {
     /// Receives whichever message comes.
-    pub fn recv(self) -> Receiving<'s, FailedOrTools<'s>> {
+    pub fn recv(self) -> impl Future<Output = Result<FailedOrTools<'s>>> {
         rt::receive! {
             self,
             (0, Message::Tools(value), s) => FailedOrTools::Tools(value, ChooseCallToolOrCloseOrOther(s)),
@@ -127,7 +129,7 @@ pub struct AwaitDoneOrFailedOrOther<'s>(Session<'s>);
 
 impl<'s> AwaitDoneOrFailedOrOther<'s> {
     /// Receives whichever message comes.
-    pub fn recv(self) -> Receiving<'s, DoneOrFailedOrOther<'s>> {
+    pub fn recv(self) -> impl Future<Output = Result<DoneOrFailedOrOther<'s>>> {
         rt::receive! {
             self,
             (0, Message::Done(value), s) => DoneOrFailedOrOther::Done(value, ChooseCallToolOrCloseOrOther(s)),

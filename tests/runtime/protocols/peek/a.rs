@@ -3,6 +3,7 @@
 //! The role `A`. Its code gets a [`Start`] from [`Endpoint::run`].
 
 use ::std::collections::BTreeMap;
+use ::std::future::Future;
 
 use ::mpst::runtime::generated as rt;
 use ::mpst::runtime::{Json, Result, Role, RoleError};
@@ -10,22 +11,20 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
-type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
-type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(0);
 
 /// The place of `A` in one session. Dropping it fails the session.
 #[must_use = "the peers are waiting for this role to run"]
-pub struct Endpoint(pub(super) rt::Endpoint<Message>);
+pub struct Endpoint(pub(super) Box<rt::Endpoint<Message>>);
 
 impl Endpoint {
     /// Runs the role's `code`, which can succeed only by handing back this run's [`End`].
-    pub async fn run<T>(
+    pub fn run<T>(
         self,
         code: impl for<'s> AsyncFnOnce(Start<'s>) -> Result<(T, End<'s>), RoleError>,
-    ) -> Result<T> {
+    ) -> impl Future<Output = Result<T>> {
         rt::run! { self, code, ChooseLeftOrRight, |(value, _end)| value }
     }
 
@@ -41,12 +40,12 @@ pub struct ChooseLeftOrRight<'s>(Session<'s>);
 
 impl<'s> ChooseLeftOrRight<'s> {
     /// Sends `Left` to `B`.
-    pub fn send_left(self) -> Sending<'s, SendFirst<'s>> {
+    pub fn send_left(self) -> impl Future<Output = Result<SendFirst<'s>>> {
         rt::send! { self, 0, Message::Left(()) => SendFirst }
     }
 
     /// Sends `Right` to `B`.
-    pub fn send_right(self) -> Sending<'s, End<'s>> {
+    pub fn send_right(self) -> impl Future<Output = Result<End<'s>>> {
         rt::send! { self, 1, Message::Right(()) => End }
     }
 
@@ -59,7 +58,7 @@ pub struct SendFirst<'s>(Session<'s>);
 
 impl<'s> SendFirst<'s> {
     /// Sends `First` to `C`.
-    pub fn send_first(self) -> Sending<'s, End<'s>> {
+    pub fn send_first(self) -> impl Future<Output = Result<End<'s>>> {
         rt::send! { self, 0, Message::First(()) => End }
     }
 

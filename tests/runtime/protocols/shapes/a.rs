@@ -3,6 +3,7 @@
 //! The role `A`. Its code gets a [`Start`] from [`Endpoint::run`].
 
 use ::std::collections::BTreeMap;
+use ::std::future::Future;
 
 use ::mpst::runtime::generated as rt;
 use ::mpst::runtime::{Json, Result, Role, RoleError};
@@ -10,22 +11,20 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
-type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
-type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(0);
 
 /// The place of `A` in one session. Dropping it fails the session.
 #[must_use = "the peers are waiting for this role to run"]
-pub struct Endpoint(pub(super) rt::Endpoint<Message>);
+pub struct Endpoint(pub(super) Box<rt::Endpoint<Message>>);
 
 impl Endpoint {
     /// Runs the role's `code`, which can succeed only by handing back this run's [`End`].
-    pub async fn run<T>(
+    pub fn run<T>(
         self,
         code: impl for<'s> AsyncFnOnce(Start<'s>) -> Result<(T, End<'s>), RoleError>,
-    ) -> Result<T> {
+    ) -> impl Future<Output = Result<T>> {
         rt::run! { self, code, ChooseBareOrBothOrOther, |(value, _end)| value }
     }
 
@@ -41,27 +40,40 @@ pub struct ChooseBareOrBothOrOther<'s>(Session<'s>);
 
 impl<'s> ChooseBareOrBothOrOther<'s> {
     /// Sends `Bare` to `B`.
-    pub fn send_bare(self) -> Sending<'s, ChooseBareOrBothOrOther<'s>> {
+    pub fn send_bare(self) -> impl Future<Output = Result<ChooseBareOrBothOrOther<'s>>> {
         rt::send! { self, 0, Message::Bare(()) => ChooseBareOrBothOrOther }
     }
 
     /// Sends `One(u128)` to `B`.
-    pub fn send_one(self, value: u128) -> Sending<'s, ChooseBareOrBothOrOther<'s>> {
+    pub fn send_one(
+        self,
+        value: u128,
+    ) -> impl Future<Output = Result<ChooseBareOrBothOrOther<'s>>> {
         rt::send! { self, 1, Message::One(value) => ChooseBareOrBothOrOther }
     }
 
     /// Sends `Pair(u8, Json)` to `B`.
-    pub fn send_pair(self, value0: u8, value1: Json) -> Sending<'s, ChooseBareOrBothOrOther<'s>> {
+    pub fn send_pair(
+        self,
+        value0: u8,
+        value1: Json,
+    ) -> impl Future<Output = Result<ChooseBareOrBothOrOther<'s>>> {
         rt::send! { self, 2, Message::Pair(messages::Pair(value0, value1)) => ChooseBareOrBothOrOther }
     }
 
     /// Sends `Named(fullName: String)` to `B`.
-    pub fn send_named(self, full_name: String) -> Sending<'s, ChooseBareOrBothOrOther<'s>> {
+    pub fn send_named(
+        self,
+        full_name: String,
+    ) -> impl Future<Output = Result<ChooseBareOrBothOrOther<'s>>> {
         rt::send! { self, 3, Message::Named(full_name) => ChooseBareOrBothOrOther }
     }
 
     /// Sends `Maybe(limit: Option<u8>)` to `B`.
-    pub fn send_maybe(self, limit: Option<u8>) -> Sending<'s, ChooseBareOrBothOrOther<'s>> {
+    pub fn send_maybe(
+        self,
+        limit: Option<u8>,
+    ) -> impl Future<Output = Result<ChooseBareOrBothOrOther<'s>>> {
         rt::send! { self, 4, Message::Maybe(limit) => ChooseBareOrBothOrOther }
     }
 
@@ -70,17 +82,20 @@ impl<'s> ChooseBareOrBothOrOther<'s> {
         self,
         self_: bool,
         at: messages::Point,
-    ) -> Sending<'s, ChooseBareOrBothOrOther<'s>> {
+    ) -> impl Future<Output = Result<ChooseBareOrBothOrOther<'s>>> {
         rt::send! { self, 5, Message::Both(messages::Both { self_, at }) => ChooseBareOrBothOrOther }
     }
 
     /// Sends `Route` to `B`.
-    pub fn send_route(self, value: messages::Route) -> Sending<'s, ChooseBareOrBothOrOther<'s>> {
+    pub fn send_route(
+        self,
+        value: messages::Route,
+    ) -> impl Future<Output = Result<ChooseBareOrBothOrOther<'s>>> {
         rt::send! { self, 6, Message::Route(value) => ChooseBareOrBothOrOther }
     }
 
     /// Sends `""` to `B`.
-    pub fn send_empty(self) -> Sending<'s, End<'s>> {
+    pub fn send_empty(self) -> impl Future<Output = Result<End<'s>>> {
         rt::send! { self, 7, Message::Empty(()) => End }
     }
 

@@ -3,6 +3,7 @@
 //! The role `B`. Its code gets a [`Start`] from [`Endpoint::run`].
 
 use ::std::collections::BTreeMap;
+use ::std::future::Future;
 
 use ::mpst::runtime::generated as rt;
 use ::mpst::runtime::{Json, Result, Role, RoleError};
@@ -10,22 +11,20 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
-type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
-type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(1);
 
 /// The place of `B` in one session. Dropping it fails the session.
 #[must_use = "the peers are waiting for this role to run"]
-pub struct Endpoint(pub(super) rt::Endpoint<Message>);
+pub struct Endpoint(pub(super) Box<rt::Endpoint<Message>>);
 
 impl Endpoint {
     /// Runs the role's `code`, which can succeed only by handing back this run's [`End`].
-    pub async fn run<T>(
+    pub fn run<T>(
         self,
         code: impl for<'s> AsyncFnOnce(Start<'s>) -> Result<(T, End<'s>), RoleError>,
-    ) -> Result<T> {
+    ) -> impl Future<Output = Result<T>> {
         rt::run! { self, code, AwaitBareOrBothOrOther, |(value, _end)| value }
     }
 
@@ -41,7 +40,7 @@ pub struct AwaitBareOrBothOrOther<'s>(Session<'s>);
 
 impl<'s> AwaitBareOrBothOrOther<'s> {
     /// Receives whichever message comes.
-    pub fn recv(self) -> Receiving<'s, BareOrBothOrOther<'s>> {
+    pub fn recv(self) -> impl Future<Output = Result<BareOrBothOrOther<'s>>> {
         rt::receive! {
             self,
             (0, Message::Bare(()), s) => BareOrBothOrOther::Bare(AwaitBareOrBothOrOther(s)),

@@ -3,6 +3,7 @@
 //! The role `Producer`. Its code gets a [`Start`] from [`Endpoint::run`].
 
 use ::std::collections::BTreeMap;
+use ::std::future::Future;
 
 use ::mpst::runtime::generated as rt;
 use ::mpst::runtime::{Json, Result, Role, RoleError};
@@ -10,22 +11,20 @@ use ::mpst::runtime::{Json, Result, Role, RoleError};
 use super::messages::{self, AnyMessage as Message};
 
 type Session<'s> = rt::Session<'s, Message>;
-type Sending<'s, S> = ::mpst::runtime::Sending<'s, Message, S>;
-type Receiving<'s, T> = ::mpst::runtime::Receiving<'s, Message, T>;
 
 /// This role, as transports know it.
 pub const ROLE: Role = super::SPEC.role(0);
 
 /// The place of `Producer` in one session. Dropping it fails the session.
 #[must_use = "the peers are waiting for this role to run"]
-pub struct Endpoint(pub(super) rt::Endpoint<Message>);
+pub struct Endpoint(pub(super) Box<rt::Endpoint<Message>>);
 
 impl Endpoint {
     /// Runs the role's `code`, which can succeed only by handing back this run's [`End`].
-    pub async fn run<T>(
+    pub fn run<T>(
         self,
         code: impl for<'s> AsyncFnOnce(Start<'s>) -> Result<(T, End<'s>), RoleError>,
-    ) -> Result<T> {
+    ) -> impl Future<Output = Result<T>> {
         rt::run! { self, code, ChooseItemOrStop, |(value, _end)| value }
     }
 
@@ -41,12 +40,12 @@ pub struct ChooseItemOrStop<'s>(Session<'s>);
 
 impl<'s> ChooseItemOrStop<'s> {
     /// Sends `Item(u64)` to `Consumer`.
-    pub fn send_item(self, value: u64) -> Sending<'s, ChooseItemOrStop<'s>> {
+    pub fn send_item(self, value: u64) -> impl Future<Output = Result<ChooseItemOrStop<'s>>> {
         rt::send! { self, 0, Message::Item(value) => ChooseItemOrStop }
     }
 
     /// Sends `Stop` to `Consumer`.
-    pub fn send_stop(self) -> Sending<'s, End<'s>> {
+    pub fn send_stop(self) -> impl Future<Output = Result<End<'s>>> {
         rt::send! { self, 1, Message::Stop(()) => End }
     }
 
