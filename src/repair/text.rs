@@ -3,8 +3,8 @@
 use super::site::{Site, Tell};
 use crate::diagnostic::{Diagnostic, Edit};
 use crate::source::{Source, Sources, Span};
-use crate::syntax::Notation;
 use crate::syntax::ast::Arm;
+use crate::syntax::{Notation, after_layout};
 
 /// The text of `source` after `edits`, which are in order and do not overlap.
 pub fn apply(source: &Source, edits: &[Edit]) -> String {
@@ -86,8 +86,14 @@ impl<'a> Style<'a> {
             Site::Arm(Arm { body: None, .. }) => (None, ": "),
         };
         let Some(first) = block.and_then(|block| block.steps.first()) else {
-            let text = format!("{lead}{}", steps.collect::<Vec<_>>().join(". "));
-            return Edit { span: Span::at(tells[0].site.span().end), text };
+            let span = Span::at(tells[0].site.span().end);
+            // The end of the line is enough to end a bare label, but not a branch with steps.
+            let next = after_layout(&self.source.text()[self.source.range(span).end..]);
+            let comma = if block.is_none() && !next.starts_with([',', '}']) { "," } else { "" };
+            return Edit {
+                span,
+                text: format!("{lead}{}{comma}", steps.collect::<Vec<_>>().join(". ")),
+            };
         };
         // A step that starts its line keeps the comments above it.
         let mut before = &self.source.text()[..self.source.range(first.span).start];

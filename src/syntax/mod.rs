@@ -12,6 +12,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 pub use native::{is_name, is_protobuf, parse};
+pub(crate) use scan::after_layout;
 pub use scribble::convert;
 
 /// The notation that a file is written in.

@@ -1,6 +1,7 @@
 //! One pass before parsing. It finds the comments, and guarantees that comments and strings end
 //! and that brackets balance within the nesting limit.
 
+use super::format::is_blank;
 use crate::diagnostic::Diagnostic;
 use crate::limits::{Limit, Limits};
 use crate::source::{Source, Span};
@@ -95,6 +96,15 @@ pub fn slash_comment(text: &str) -> Comment {
             text[2..].find("*/").map_or(Comment::Unclosed, |inner| Comment::Length(inner + 4))
         }
         _ => Comment::Absent,
+    }
+}
+
+/// `text` without the spaces, line breaks and comments that it starts with.
+pub fn after_layout(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start_matches(is_blank);
+        let Comment::Length(length) = slash_comment(text) else { return text };
+        text = &text[length..];
     }
 }
 

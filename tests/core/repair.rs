@@ -31,6 +31,10 @@ fn every_proposed_repair_checks_and_nearly_every_fault_has_one() {
 #[test]
 fn a_repair_is_written_the_way_its_file_is() {
     for (before, after) in [
+        (
+            "A → B: {\n  No // a, b\n  Yes: B → C: Go\n}",
+            "A → B: {\n  No: A → C: No, // a, b\n  Yes: B → C: Go\n}",
+        ),
         ("A → B: { Yes: B → C: Go, No }", "A → B: { Yes: B → C: Go, No: A → C: No }"),
         (
             "A -> B: { Yes: B -> C: Go, No: End }",
