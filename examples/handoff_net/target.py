@@ -11,6 +11,7 @@ from pathlib import Path
 CONTRACT = Path(__file__).parent / "../handoff/protocols/handoff/contract.json"
 PROTOCOL = json.loads(CONTRACT.read_text(encoding="utf-8"))["protocol"]
 MAX_LINE = 16 << 20
+JOIN_SECONDS = 60
 
 
 def target(lead, source):
@@ -108,10 +109,15 @@ def main(session, address):
     peers, absent = [], {"Lead", "Source"}
     try:
         with socket.create_server((host, int(port))) as server:
-            while absent:
-                peers.append(Peer(server.accept()[0]))
-                peers[-1].greet(session, absent)
-                absent.remove(peers[-1].role)
+            server.settimeout(JOIN_SECONDS)
+            try:
+                while len(peers) < len(absent):
+                    peers.append(Peer(server.accept()[0]))
+            except socket.timeout:
+                raise Failed("Target", "timed_out", "its peers did not join")
+        for peer in peers:
+            peer.greet(session, absent)
+            absent.remove(peer.role)
         target(*sorted(peers, key=lambda peer: peer.role))
         for peer in peers:
             peer.say(end=True)

@@ -34,7 +34,7 @@ fn example(role: &str, transport: &[&str]) -> Child {
     start(Command::new(&*EXAMPLE).args([role, "job-1"]).args(transport))
 }
 
-fn python(session: &str, address: &str) -> Child {
+pub fn python(session: &str, address: &str) -> Child {
     start(Command::new("python3").args(["examples/handoff_net/target.py", session, address]))
 }
 

@@ -201,8 +201,8 @@ async fn a_caller_cannot_claim_another_role_than_it_is_known_by() {
 #[tokio::test(start_paused = true)]
 async fn a_caller_that_gave_up_starts_no_session_and_frees_its_place() {
     let listener = Listener::new(target::ROLE);
-    for _ in 0..3 {
-        drop(call(&listener, hello("Lead", &[]) + "\n").await);
+    for last in ["", "{\"failed\":{\"role\":\"Lead\",\"cause\":\"timed_out\"}}\n", ""] {
+        drop(call(&listener, hello("Lead", &[]) + "\n" + last).await);
         tokio::time::sleep(Duration::from_millis(1)).await;
     }
     assert!(tokio::time::timeout(Duration::from_secs(1), listener.accept()).await.is_err());
@@ -214,13 +214,14 @@ async fn a_caller_that_gave_up_starts_no_session_and_frees_its_place() {
 async fn a_peer_that_never_says_hello_is_named() {
     let listener = Listener::new(target::ROLE);
     let mut lead = call(&listener, hello("Lead", &[]) + "\n").await;
-    let (near, _silent) = duplex(1000);
+    let (near, silent) = duplex(1000);
     let error = play(target::ROLE, listener.accept().await.stream("Source", near), "").await;
     let failure = error.unwrap_err().failure().clone();
     assert_eq!(
         failure.to_string(),
         "Source timed out: it did not join Target within 60s: it has not answered the hello"
     );
+    assert_eq!(told(&mut BufReader::new(silent)).await, failure);
     assert_eq!(told(&mut lead).await, failure);
 }
 

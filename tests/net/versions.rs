@@ -8,12 +8,13 @@ use mpst::breaking::{Status, compare};
 use mpst::codegen::contract;
 use mpst::contract::{Direction, Protocol};
 use mpst::runtime::generated::Spec;
-use mpst::runtime::wire::{Line, Opening};
+use mpst::runtime::net::Peers;
+use mpst::runtime::wire::{Line, Member, Opening};
 use mpst::runtime::{Cause, Failure, Transport};
 use serde_json::json;
 
 use crate::random;
-use crate::support::{over_tcp, soon};
+use crate::support::{Port, outcome, over_tcp, soon};
 
 fn contracts(text: &str) -> Protocol {
     let analysis = Analysis::of_text("p.proto", text);
@@ -208,11 +209,41 @@ fn a_role_far_from_the_change_hears_the_verdict_too() {
 
 #[test]
 fn roles_that_fit_in_pairs_must_also_fit_together() {
-    // A and B fit either version, and so do B and C. But C would not expect what A sends.
-    let [this, that] = ["Go", "Stop"]
-        .map(|label| format!("A → B: Hi. B → C: Hi. C → D: Hi. D → A: Hi. A → D: {label}"));
-    let mix = [("A", &*this), ("B", &*this), ("C", &*this), ("D", &*that)];
-    assert!(verdict(&mix).unwrap_err().starts_with("D was refused"));
+    // Any two of these fit one version, in which the third starts. Together, they all wait.
+    let steps = ["A → B: X", "B → C: Y", "C → A: Z"];
+    let [a, b, c] = [0, 1, 2].map(|first| [0, 1, 2].map(|at| steps[(first + at) % 3]).join(". "));
+    assert_eq!(verdict(&[("A", &a), ("B", &c), ("C", &a)]), Ok(()));
+    assert!(verdict(&[("A", &b), ("B", &c), ("C", &a)]).unwrap_err().contains("was refused"));
+}
+
+#[test]
+fn a_role_whose_queues_are_too_short_is_refused() {
+    let (old, new) = (contracts(TWO), Protocol { queue_bound: 3, ..contracts(THREE) });
+    let verdicts =
+        open(&[("A", &new), ("B", &new), ("C", &old), ("D", &new)], &mut Rng::with_seed(0));
+    assert!(
+        verdicts[0].clone().unwrap_err().detail.ends_with("its queues hold 1, and must hold 3")
+    );
+}
+
+#[test]
+fn a_peer_must_back_up_what_it_announces() {
+    let (ours, theirs) = (contracts(TWO), contracts(THREE));
+    let after_hello = |lines: Vec<Line>| {
+        let mut opening = Opening::new("s", "A", &ours);
+        opening
+            .receive("B", Line::Hello(Opening::new("s", "B", &theirs).hello("A").into()))
+            .unwrap();
+        lines.into_iter().find_map(|line| opening.receive("B", line).err()).unwrap().detail
+    };
+    let joined = |role: &str, hash| Line::Joined(Member { role: role.into(), hash }.into());
+    let version = |n| Line::Contracts(contracts(&format!("A → B: Go{n}")).into());
+    assert!(after_hello(vec![Line::End]).ends_with("and it sent no contracts"));
+    assert!(after_hello(vec![joined("C", theirs.hash())]).contains("but no contract for it"));
+    assert!(after_hello(vec![joined("Z", ours.hash())]).contains("but no contract for it"));
+    let twice = vec![Line::Contracts(theirs.clone().into()), joined("A", theirs.hash())];
+    assert_eq!(after_hello(twice), "it knows of a second A, on another version");
+    assert!(after_hello((0..16).map(version).collect()).ends_with("past 16 versions"));
 }
 
 #[test]
@@ -263,10 +294,7 @@ async fn versions_meet_over_tcp() {
         ([three(0), two(1), three(2), three(3)], Some("B")),
         ([rerouted(0), two(1), two(2), two(3)], Some("A")),
     ] {
-        let run = async |(mut peers, role): (mpst::runtime::net::Peers, _)| match peers
-            .open(role)
-            .await
-        {
+        let run = async |(mut peers, role): (Peers, _)| match peers.open(role).await {
             Ok(()) => peers.finish().await.err(),
             Err(failure) => {
                 peers.fail(&failure).await;
@@ -278,5 +306,31 @@ async fn versions_meet_over_tcp() {
             let blame = failure.as_ref().map(|failure| (&*failure.role, failure.cause));
             assert_eq!(blame, expected.map(|role| (role, Cause::Refused)), "{failure:?}");
         }
+    }
+}
+
+#[tokio::test]
+async fn the_python_agent_is_judged_like_any_other() {
+    const HANDOFF: &str = include_str!("../../protocols/handoff.proto");
+    const DEFER: &str =
+        "Defer: Source → Lead: Failed. Source → Lead: Progress(note: String), Decline";
+    let wider = spec!(&HANDOFF.replace("Decline", DEFER));
+    let renamed = spec!(&HANDOFF.replace("Confirm", "Confirmed"));
+    for ([lead, source], expected) in [
+        ([0, 1].map(wider), "Source: aborted: it was let in"),
+        ([0, 1].map(renamed), "Target: refused: its version of Handoff does not fit"),
+    ] {
+        let port = Port::new();
+        let target = crate::examples::python("s", &port.address().to_string());
+        let run = async |peers: Peers, role| {
+            let mut peers = peers.tcp("Target", port.address());
+            let let_in = Failure::new("Source", Cause::Aborted, "it was let in");
+            let failure = peers.open(role).await.err().unwrap_or(let_in);
+            peers.fail(&failure).await;
+        };
+        let [near, far] = over_tcp("s", [lead, source]).await;
+        soon(async { tokio::join!(run(near, lead), run(far, source)) }).await;
+        let said = outcome(target).await.unwrap_err();
+        assert!(said.starts_with(expected), "{said}");
     }
 }

@@ -31,7 +31,7 @@ use super::{Cause, Failure, Frame, Incoming, Role, Transport, Waiting};
 #[doc = include_str!("../../../docs/transports.md")]
 struct Manual;
 
-/// One role's part in one session on a NATS server. Any number of them can share a client.
+/// One role's part in one session on a NATS server. They can share a client.
 #[must_use = "give this to `Endpoint::connect`"]
 pub struct Nats {
     peers: Peers,

@@ -99,9 +99,10 @@ impl Reader {
         }
     }
 
-    /// Waits for the stream to have more, or to end. Cancel-safe.
-    pub async fn has_more(&mut self) -> bool {
-        self.stream.fill_buf().await.is_ok_and(|bytes| !bytes.is_empty())
+    /// Waits for the stream to have more, and says whether the peer is leaving. Cancel-safe.
+    pub async fn is_leaving(&mut self) -> bool {
+        let next = self.stream.fill_buf().await.unwrap_or_default();
+        next.is_empty() || next.starts_with(br#"{"failed""#)
     }
 }
 

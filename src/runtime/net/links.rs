@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio::{select, sync};
 
-use super::connection::{Connection, ReadError, Writer, decode};
+use super::connection::{ReadError, Writer, decode};
 use super::inbox::{Inbox, Next};
 use super::route::Route;
 use crate::runtime::remote::{Draft, Heard};
@@ -30,7 +30,7 @@ struct Shared {
     role: Role,
     max_line: usize,
     inbox: Mutex<Inbox>,
-    /// By role. `None` until the peer has spoken.
+    /// By role. `None` until there is a connection.
     writers: Vec<sync::Mutex<Option<Writer>>>,
 }
 
@@ -125,9 +125,9 @@ impl Shared {
     async fn read(&self, peer: Role, route: Route, hello: Line) -> Result<(), Failure> {
         let note = |note| self.inbox().lanes[peer.index()].note = note;
         let blame = |error: ReadError| error.blame(peer.name());
-        let (Connection { mut reader, writer }, first) =
-            Box::pin(route.greet(&[hello], self.max_line, note)).await.map_err(blame)?;
-        *self.writers[peer.index()].lock().await = Some(writer);
+        let (hello, writer) = ([hello], &self.writers[peer.index()]);
+        let greeting = Box::pin(route.greet(&hello, writer, self.max_line, note));
+        let (mut reader, first) = greeting.await.map_err(blame)?;
         note("it has not sent its contracts".into());
         let mut next = self.update(|inbox| inbox.deliver(peer, first))?;
         while next != Next::Stop {

@@ -36,6 +36,8 @@ pub struct Listener {
 /// The part that the listener's tasks share.
 struct Lobby {
     role: Role,
+    /// For no session and no peer yet.
+    hello: Hello,
     only: OnceLock<String>,
     rooms: Mutex<HashMap<String, Weak<Room>>>,
     /// Tells `accept` of sessions. It is closed once the listener is gone.
@@ -68,7 +70,8 @@ impl Listener {
     /// A listener for `role`, with no address yet.
     pub fn new(role: Role) -> Self {
         let (arrivals, receiver) = mpsc::channel(1);
-        let lobby = Lobby { role, only: OnceLock::new(), rooms: Mutex::default(), arrivals };
+        let hello = Opening::new("", role.name(), role.protocol()).hello("");
+        let lobby = Lobby { role, hello, only: OnceLock::new(), rooms: Mutex::default(), arrivals };
         Self { lobby: Arc::new(lobby), arrivals: Arc::new(sync::Mutex::new(receiver)) }
     }
 
@@ -217,8 +220,8 @@ impl Lobby {
             read_hello(reader).await.map_err(|failure| vec![Line::Failed(failure.into())])?;
         let refuse = |why| vec![Line::Failed(hello.refusal(why).into())];
         let session = self.only.get().unwrap_or(&hello.session);
-        let ours = Opening::new(session, role.name(), role.protocol());
-        let ours = ours.hello(known_as.as_ref().unwrap_or(&hello.from));
+        let to = known_as.unwrap_or_else(|| hello.from.clone());
+        let ours = Hello { session: session.clone(), to, ..self.hello.clone() };
         ours.check(&hello).map_err(|refusal| refuse(refusal.detail))?;
         let Some(peer) = role.peer(&hello.from) else {
             let (theirs, protocol) = (&hello.protocol, &ours.protocol);
@@ -244,7 +247,7 @@ impl Lobby {
         };
         let hang_up = async {
             // Behind lines that were sent early, a hang-up cannot be seen.
-            if reader.has_more().await {
+            if !reader.is_leaving().await {
                 sleep(6 * HELLO_TIME).await;
             }
         };

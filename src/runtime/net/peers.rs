@@ -234,6 +234,7 @@ impl Transport for Peers {
 
     async fn fail(&mut self, failure: &Failure) {
         self.routes.clear();
+        self.claim = None;
         if let Some(links) = self.links.take() {
             links.fail(failure).await;
             links.close().await;

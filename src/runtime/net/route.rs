@@ -4,9 +4,10 @@ use std::io::{self, ErrorKind};
 use std::pin::Pin;
 use std::time::Duration;
 
+use tokio::sync::Mutex;
 use tokio::time::sleep;
 
-use super::connection::{Connection, ReadError};
+use super::connection::{Connection, ReadError, Reader, Writer};
 use super::listener::Seat;
 use crate::runtime::wire::Line;
 
@@ -20,26 +21,30 @@ pub(super) enum Route {
 
 impl Route {
     /// Says `hello`, and gives the peer's first line. `note` is told what the wait is for.
+    ///
+    /// The writer goes to `slot` at once, so that a peer which is slow to answer still hears why if
+    /// the session fails meanwhile.
     pub async fn greet(
         self,
         hello: &[Line; 1],
+        slot: &Mutex<Option<Writer>>,
         limit: usize,
         note: impl Fn(String),
-    ) -> Result<(Connection, Line), ReadError> {
-        let exchange = async |mut connection: Connection| {
+    ) -> Result<(Reader, Line), ReadError> {
+        let say_hello = async |writer| slot.lock().await.insert(writer).say(hello).await;
+        let exchange = async |Connection { mut reader, writer }| {
             note("it has not answered the hello".into());
-            let Connection { reader, writer } = &mut connection;
             // Both ends may write first, and a stream need not hold a whole line.
-            let ((), answer) = tokio::join!(writer.say(hello), reader.read(limit));
-            Ok((connection, answer?))
+            let ((), answer) = tokio::join!(say_hello(writer), reader.read(limit));
+            Ok((reader, answer?))
         };
         match self {
             Self::Given(connection) => exchange(connection).await,
             Self::Listen(seat) => {
                 note("it has not connected".into());
-                let (mut connection, theirs) = seat.filled().await;
-                connection.writer.say(hello).await;
-                Ok((connection, Line::Hello(theirs)))
+                let (Connection { reader, writer }, theirs) = seat.filled().await;
+                say_hello(writer).await;
+                Ok((reader, Line::Hello(theirs)))
             }
             Self::Dial(mut dial) => {
                 let mut pause = Duration::from_millis(5);

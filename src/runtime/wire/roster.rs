@@ -32,7 +32,8 @@ pub(super) struct Version<'a> {
     judged: usize,
     /// The peers that members have in this version, and that are not members yet.
     absent: HashSet<String>,
-    /// The first member that does not fit this version, and why.
+    /// A member that does not fit this version, and why. It is the first by name, so that roles
+    /// which hear of them in different orders blame the same one.
     misfit: Option<(Member, String)>,
 }
 
@@ -125,9 +126,10 @@ impl<'a> Roster<'a> {
     fn judge(&mut self) {
         for at in 0..self.versions.len() {
             for member in &self.members[self.versions[at].judged..] {
-                if self.versions[at].misfit.is_none() {
-                    let why = self.misfit(member, &self.versions[at]);
-                    self.versions[at].misfit = why.map(|why| (member.clone(), why));
+                if self.versions[at].misfit.as_ref().is_none_or(|(odd, _)| member.role < odd.role)
+                    && let Some(why) = self.misfit(member, &self.versions[at])
+                {
+                    self.versions[at].misfit = Some((member.clone(), why));
                 }
                 let Version { peers, absent, judged, .. } = &mut self.versions[at];
                 let peers = peers.get(&member.role).into_iter().flatten();
@@ -168,7 +170,6 @@ impl<'a> Roster<'a> {
             let expected = version.protocol.role(&member.role)?;
             Some((member, departure(expected, self.contract(member)?)?.reason))
         });
-        // Every role should blame the same member, whatever order it heard of them in.
         let (member, reason) = lacking.min_by_key(|(member, reason)| {
             (!matches!(reason, Reason::ExtraSend(_)), &member.role)
         })?;

@@ -1,0 +1,3 @@
+fn main() -> Result<(), mpst::build::Error> {
+    mpst::build::compile(&["workloads.proto"])
+}
