@@ -12,8 +12,8 @@ use crate::check::system::{Rules, Step, Verdict, decide, prove};
 use crate::contract::Contract;
 use crate::diagnostic::list;
 use crate::limits::Budget;
+use crate::local::spell_action;
 use crate::model::{Machine, Protocol, Role, RoleId, StateId, Transition};
-use crate::source::Span;
 
 /// An old role that is a safe replacement for the new one, but sends less.
 pub struct Reticent {
@@ -22,8 +22,8 @@ pub struct Reticent {
     machine: Machine,
     /// The steps of the new role that it lacks.
     lacks: FxHashSet<Step>,
-    /// Where the nearest of them is written.
-    first_lacked: Span,
+    /// The nearest of them.
+    first_lacked: Transition,
     /// Whether each state of the new role has a step that it never lacks.
     keeps_a_step: bool,
 }
@@ -53,7 +53,7 @@ impl Reticent {
             shared.push(offers.filter_map(|(offer, named)| {
                 let Some(&next) = known.get(&(&named.peer, &named.label)) else {
                     lacks.insert(step(new, offer));
-                    first_lacked.get_or_insert(offer.span);
+                    first_lacked.get_or_insert(*offer);
                     return None;
                 };
                 Some(Transition {
@@ -110,10 +110,11 @@ fn is_harmless(new: &Protocol, old: &[&Reticent], budget: &mut Budget) -> bool {
 /// What goes wrong when the last of `old` is left running, with some of the others.
 fn failing_mix(new: &Protocol, old: &[&Reticent], budget: &mut Budget) -> Option<Cause> {
     let (last, others) = old.split_last()?;
-    let span = last.first_lacked;
+    let Transition { action, span, .. } = last.first_lacked;
+    let more = if last.lacks.len() > 1 { " and more" } else { "" };
+    let lack = format!("it lacks the new {}{more}", spell_action(new, action));
     let undecided = || Cause {
-        reason: "it lacks a new send, and mpst could not decide whether another role needs that"
-            .into(),
+        reason: format!("{lack}, and mpst could not decide whether another role depends on that"),
         run: Vec::new(),
         span,
     };
@@ -136,8 +137,7 @@ fn failing_mix(new: &Protocol, old: &[&Reticent], budget: &mut Budget) -> Option
                         nobody if nobody.is_empty() => nobody,
                         names => format!(" beside the old {names}"),
                     };
-                let reason =
-                    format!("it lacks a new send, and{beside} that ends in {}", error.message);
+                let reason = format!("{lack}, which{beside} can end in {}", error.message);
                 return Some(Cause { reason, run: error.run, span });
             }
         }

@@ -18,10 +18,8 @@
 mod mixes;
 mod pairing;
 
-use std::collections::BTreeSet;
-
 pub use pairing::{Version, pair};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 use smol_str::SmolStr;
 
@@ -30,7 +28,7 @@ use crate::codegen::contract;
 use crate::contract::{Contract, Departure, Reason, departure};
 use crate::diagnostic::{Event, EventKind, count};
 use crate::limits::{Budget, Limits};
-use crate::model::{Protocol, Role, RoleId};
+use crate::model::{Protocol, Role};
 use crate::source::Span;
 
 /// What a change means for one role.
@@ -85,37 +83,29 @@ pub fn compare(old: &Protocol, new: &Protocol, limits: Limits) -> Vec<Change> {
     let mut deployed =
         FxHashMap::from_iter(before.roles.iter().map(|role| (role.role.as_str(), role)));
     let (mut changes, mut reticent) = (Vec::new(), Vec::new());
+    let strangers = strangers(old, new);
     for ((id, role), upgraded) in new.each_role().zip(&after.roles) {
-        let (status, cause) = match deployed.remove(role.name.as_str()) {
-            None => (Status::Added, None),
-            Some(running) if running == upgraded => (Status::Unchanged, None),
-            Some(running) => match objection(role, running, upgraded) {
-                Some(cause) => (Status::Redeploy, Some(cause)),
-                None if departure(upgraded, running).is_none() => (Status::Unchanged, None),
+        let mut change = Change { role: role.name.clone(), status: Status::Added, cause: None };
+        if let Some(running) = deployed.remove(role.name.as_str()) {
+            let departure = (running != upgraded).then(|| departure(running, upgraded)).flatten();
+            let reason = strangers.get(&role.name).cloned().or_else(|| cramped(old, new));
+            change.cause = (departure.map(|departure| departs(role, upgraded, &departure)))
+                .or(reason.map(|reason| Cause { reason, run: Vec::new(), span: role.span }));
+            change.status = match change.cause {
+                Some(_) => Status::Redeploy,
+                None if running == upgraded || running.hash() == upgraded.hash() => {
+                    Status::Unchanged
+                }
                 None => {
                     reticent.extend(mixes::Reticent::new(id, &role.machine, running, upgraded));
-                    (Status::Safe, None)
+                    Status::Safe
                 }
-            },
-        };
-        changes.push(Change { role: role.name.clone(), status, cause });
+            };
+        }
+        changes.push(change);
     }
-    let mut redeploy = |id: RoleId, cause| {
-        let change = &mut changes[id.index()];
-        if matches!(change.status, Status::Unchanged | Status::Safe) {
-            (change.status, change.cause) = (Status::Redeploy, Some(cause));
-        }
-    };
-    if new.queue_bound > old.queue_bound {
-        let (room, needed) = (count(old.queue_bound, "message"), new.queue_bound);
-        let reason = format!("its queues are sure to hold only {room}, and now need {needed}");
-        for (id, role) in new.each_role() {
-            redeploy(id, Cause { reason: reason.clone(), run: Vec::new(), span: role.span });
-        }
-    } else {
-        for (id, cause) in mixes::starvers(new, reticent, &mut Budget::new(limits)) {
-            redeploy(id, cause);
-        }
+    for (id, cause) in mixes::starvers(new, reticent, &mut Budget::new(limits)) {
+        (changes[id.index()].status, changes[id.index()].cause) = (Status::Redeploy, Some(cause));
     }
     let removed = old.roles.iter().filter(|role| deployed.contains_key(role.name.as_str()));
     changes.extend(removed.map(|role| Change {
@@ -126,15 +116,9 @@ pub fn compare(old: &Protocol, new: &Protocol, limits: Limits) -> Vec<Change> {
     changes
 }
 
-/// Why upgraded peers would refuse the `running` version of `role`.
-fn objection(role: &Role, running: &Contract, upgraded: &Contract) -> Option<Cause> {
-    let Some(departure) = departure(running, upgraded) else {
-        return other_peers(role, running, upgraded);
-    };
-    let (Departure { run, reason, .. }, step) = (&departure, culprit(&departure));
-    let span = place(role, upgraded, run, step);
-    let (mut run, mut last) = (conversation(&role.name, run), conversation(&role.name, [step]));
-    let name = &role.name;
+/// `departure` is that of the old role from `upgraded`, the contract of `role`.
+fn departs(role: &Role, upgraded: &Contract, departure: &Departure) -> Cause {
+    let (Departure { run, reason, .. }, step, name) = (departure, culprit(departure), &role.name);
     let note = match reason {
         Reason::ExtraSend(_) => format!("the old {name} may send this"),
         Reason::MissingSend(_) => format!("the old {name} never sends this"),
@@ -142,19 +126,36 @@ fn objection(role: &Role, running: &Contract, upgraded: &Contract) -> Option<Cau
         Reason::MissingReceive(_) => format!("the old {name} does not expect this"),
         Reason::Payload { .. } => "its payload has changed".into(),
     };
-    run.extend(last.pop().map(|last| Event { kind: EventKind::Send, note: Some(note), ..last }));
-    Some(Cause { reason: format!("it {reason}"), run, span })
+    let mut events = conversation(name, run.iter().chain([step]));
+    (events[run.len()].kind, events[run.len()].note) = (EventKind::Send, Some(note));
+    Cause { reason: format!("it {reason}"), run: events, span: place(role, upgraded, run, step) }
 }
 
-/// A role connects to all its peers before it starts, whether or not it comes to need them.
-fn other_peers(role: &Role, running: &Contract, upgraded: &Contract) -> Option<Cause> {
-    let [before, after] = [running, upgraded].map(|contract| {
-        BTreeSet::from_iter(contract.states.iter().flatten().map(|step| &step.peer))
+/// Why each role whose peers have changed cannot join: it connects to them all before it starts,
+/// whether or not it comes to need them.
+fn strangers<'a>(old: &'a Protocol, new: &'a Protocol) -> FxHashMap<&'a SmolStr, String> {
+    let [before, after] = [old, new].map(|protocol| {
+        let links = protocol.each_role().flat_map(|(id, role)| {
+            let peers = role.machine.all_transitions().iter().map(|step| step.action.peer);
+            peers.flat_map(move |peer| [(id, peer), (peer, id)])
+        });
+        let links = FxHashSet::from_iter(links).into_iter();
+        FxHashSet::from_iter(
+            links.map(|(role, peer)| (&protocol.role(role).name, &protocol.role(peer).name)),
+        )
     });
-    let peer = before.symmetric_difference(&after).next()?;
-    let reason = match before.contains(peer) {
-        true => format!("it waits for {peer} to join, but they no longer talk"),
-        false => format!("it does not connect to {peer}, which now waits for it to join"),
+    let mut changed = Vec::from_iter(before.symmetric_difference(&after));
+    changed.sort_unstable();
+    let why = |link @ &(role, peer)| match before.contains(link) {
+        true => (role, format!("it waits for {peer} to connect, but they no longer talk")),
+        false => (role, format!("it does not connect to {peer}, which now waits for it")),
     };
-    Some(Cause { reason, run: Vec::new(), span: role.span })
+    changed.into_iter().map(why).collect()
+}
+
+fn cramped(old: &Protocol, new: &Protocol) -> Option<String> {
+    (old.queue_bound < new.queue_bound).then(|| {
+        let room = count(old.queue_bound, "message");
+        format!("its queues are sure to hold only {room}, and now need {}", new.queue_bound)
+    })
 }
