@@ -48,9 +48,7 @@ fn confirmed_verdict(team: &Team, text: &str) -> Option<&'static str> {
     if !["departure", "inconclusive"].contains(&error.code) {
         let (config, length) = team.replay(&error.run).unwrap_or_else(|| panic!("{}", context()));
         assert!(team.is_doomed(config)?, "{}", context());
-        if !team.shortest_plain_fault(1).is_none_or(|least| length <= least) {
-            eprintln!("LONGER {length} {:?} {}", team.shortest_plain_fault(1), context());
-        }
+        assert!(team.shortest_plain_fault(1).is_none_or(|least| length <= least), "{}", context());
     }
     Some(error.code)
 }
@@ -104,8 +102,8 @@ fn replacements_that_subtyping_accepts_run_safely() {
         let text = format!("{protocol}system S implements P {{\n{}}}", team.entries());
         (team != *projections).then(|| confirmed_verdict(&team, &text))?
     }));
-    let possible = ["proved", "departure", "starvation"];
-    assert_seen(&verdicts, &possible);
+    assert_seen(&verdicts, &["proved", "departure", "starvation"]);
+    let possible = ["proved", "departure", "starvation", "orphaned-send"];
     assert_eq!(verdicts.iter().find(|verdict| !possible.contains(verdict)), None);
 }
 

@@ -50,6 +50,12 @@ fn rejected_cases_are_explained() {
         ]),
         // It goes wrong only if B is the quicker.
         system(&["A = C!Bid", "B = C!Bid", "C = &{ A?Bid: B?Bid, B?Bid: End }"]),
+        // The shortest way to the cycle is not the shortest to a standstill.
+        system(&[
+            "A = ⊕{ B!Go: B!Go.B?No, C!Go: B!Go.B?No }",
+            "B = μX.A &{ Go: X, Stop }",
+            "C = μX.A &{ Go: X, Stop }",
+        ]),
         // Both options end alike, and the label is on the right one.
         system(&["A = ⊕{ L: !Last, R: !Other }", "B = &{\n    L: ?Last,\n    R: ?Last\n  }"]),
         system(&["A = μX.B!Log.X", "B = μX.C!Ping.C?Pong.X", "C = μX.B?Ping.B!Pong.X"]),
@@ -89,12 +95,34 @@ fn a_proof_says_how_long_the_queues_must_be() {
     for (roles, bound) in [
         (&["A = μX.B!M.X", "B = μX.A?M.C!M.X", "C = μX.B?M.X"][..], 1),
         (&["A = μX.S!Job.X", "B = μX.S!Job.X", "S = μX.&{ A?Job: X, B?Job: X }"], 1),
+        (&["A = μX.L!Log.B!M.X", "B = μX.A?M.L!Log.X", "L = μX.&{ A?Log: X, B?Log: X }"], 1),
+        (
+            &[
+                "A = μX.L ⊕{ Log: X, Done: B!Go }",
+                "B = A?Go.μX.L ⊕{ Log: X, Done }",
+                "L = μX.&{ A?Log: X, B?Log: X, A?Done: μY.B &{ Log: Y, Done }, B?Done: μY.A &{ Log: Y, Done } }",
+            ],
+            1,
+        ),
         (&["A = !M.!M.!M.?M", "B = !M.?M.?M.?M"], 1),
         (&["A = !M.!M.!M.?M.?M.?M", "B = !M.!M.!M.?M.?M.?M"], 3),
         (&["A = C!M.C!M.B!Go", "B = A?Go.C!Go", "C = B?Go.A?M.A?M"], 2),
     ] {
         assert_eq!(verified(&system(roles))[0].queue_bound, bound, "{roles:?}");
     }
+}
+
+#[test]
+fn a_role_that_merges_streams_waits_for_a_sender_that_needs_longer_queues() {
+    let merger = "M = μX.&{ A?Tick: X, Z?Go: μY.&{ A?Tick: Y, W?Late: μW.A?Tick.W } }";
+    let roles = [
+        "A = μX.M!Tick.X",
+        merger,
+        "W = M!Late",
+        "Z = Y!M.Y!M.Y?M.Y?M.M!Go",
+        "Y = Z!M.Z!M.Z?M.Z?M",
+    ];
+    assert_eq!(verified(&system(&roles))[0].queue_bound, 2);
 }
 
 #[test]

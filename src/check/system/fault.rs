@@ -1,11 +1,12 @@
-//! From an ending in which something is wrong to its cause, and the steps that it takes.
+//! What is wrong in an ending, its cause, and the steps that it takes.
 
 use std::collections::VecDeque;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::network::{Channel, Network, Step};
+use super::network::{Channel, LOOK_AHEAD, Network, Step};
+use crate::limits::{Budget, Limit};
 use crate::model::RoleId;
 
 /// Each candidate costs a pass over the run, so only so many of each kind are compared.
@@ -14,15 +15,17 @@ const MOST_CANDIDATES: usize = 6;
 /// What is wrong for good. One of the lists has something in it.
 pub struct Ending {
     /// The roles that wait forever, in order.
-    pub stuck: Vec<RoleId>,
+    stuck: Vec<RoleId>,
     /// The queues of other roles whose first message is never read.
-    pub unread: Vec<Channel>,
+    unread: Vec<Channel>,
 }
 
 pub struct Violation {
     pub fault: Fault,
     /// After these steps the fault is certain.
     pub run: Vec<Step>,
+    /// Whether all the roles that it depends on have stopped.
+    pub is_plain: bool,
 }
 
 pub enum Fault {
@@ -45,6 +48,33 @@ pub struct Post {
 }
 
 impl Ending {
+    /// What is wrong if `network` only goes round and round in `steps`, except that the other roles
+    /// which can move may do anything.
+    pub fn at(
+        network: &Network,
+        steps: impl Iterator<Item = Step>,
+        budget: &mut Budget,
+    ) -> Result<Option<Self>, Limit> {
+        let (mut is_idle, mut read) = (
+            Vec::from_iter(network.roles().map(|role| !network.is_finished(role))),
+            FxHashSet::default(),
+        );
+        for step in steps {
+            is_idle[step.role.index()] = false;
+            read.extend((!step.is_send()).then(|| step.channel()));
+        }
+        budget.spend(4 * is_idle.len() + LOOK_AHEAD * network.unread().count())?;
+        let mut stuck = Vec::from_iter(network.roles().filter(|role| is_idle[role.index()]));
+        let hopeful = hopeful(network, &stuck, budget)?;
+        stuck.retain(|role| !hopeful.contains(role));
+        let unread =
+            Vec::from_iter(network.unread().filter(|&channel| match is_idle[channel.to.index()] {
+                true => hopeful.contains(&channel.to) && !network.may_read(channel),
+                false => !read.contains(&channel),
+            }));
+        Ok((!stuck.is_empty() || !unread.is_empty()).then_some(Self { stuck, unread }))
+    }
+
     /// The fault that takes the fewest steps of `run`, which has brought `network` to this ending.
     pub fn violation(&self, network: &Network, run: &[Step]) -> Option<Violation> {
         let heard = self
@@ -65,10 +95,14 @@ impl Ending {
             );
         let post = Post::of(run);
         let violation = |fault| {
-            let run = self.needed(network, &fault, run, &post).unwrap_or_else(|| run.to_vec());
-            Violation { fault, run }
+            let needed = self.needed(network, &fault, run, &post);
+            Violation {
+                fault,
+                is_plain: needed.is_some(),
+                run: needed.unwrap_or_else(|| run.to_vec()),
+            }
         };
-        faults.map(violation).min_by_key(|violation| violation.run.len())
+        faults.map(violation).min_by_key(|violation| (!violation.is_plain, violation.run.len()))
     }
 
     fn is_stuck(&self, role: RoleId) -> bool {
@@ -149,4 +183,26 @@ impl Post {
     pub fn first_unread(&self, channel: Channel) -> Option<usize> {
         self.unread.get(&channel)?.front().copied()
     }
+}
+
+/// Those of the `idle` roles that can move, or might after another of them has.
+fn hopeful(
+    network: &Network,
+    idle: &[RoleId],
+    budget: &mut Budget,
+) -> Result<FxHashSet<RoleId>, Limit> {
+    let mut pending =
+        Vec::from_iter(idle.iter().copied().filter(|&role| network.steps(role).next().is_some()));
+    let (mut customers, mut hopeful) = (FxHashMap::<_, Vec<_>>::default(), FxHashSet::default());
+    for &role in idle {
+        budget.spend(LOOK_AHEAD / 4 * network.offers(role).len())?;
+        network
+            .suppliers(role)
+            .for_each(|supplier| customers.entry(supplier).or_default().push(role));
+    }
+    while let Some(role) = pending.pop() {
+        hopeful.insert(role);
+        pending.extend(customers.remove(&role).into_iter().flatten());
+    }
+    Ok(hopeful)
 }

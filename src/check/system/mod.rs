@@ -8,9 +8,11 @@
 mod conform;
 mod explain;
 mod fault;
+mod merges;
 mod network;
 mod schedule;
 mod search;
+mod space;
 
 use rustc_hash::FxHashMap;
 
@@ -68,9 +70,13 @@ pub fn prove(
     rules: &Rules,
     budget: &mut Budget,
 ) -> Result<usize, Box<Diagnostic>> {
-    match decide(system.roles.iter().map(|role| &role.machine), rules, budget) {
+    let machines = system.roles.iter().map(|role| &role.machine);
+    match decide(machines.clone(), rules, budget) {
         Verdict::Proved(bound) => Ok(bound),
-        Verdict::Violated(violation) => Err(explain::violated(written, &violation).into()),
+        Verdict::Violated(violation) => {
+            let shorter = search::shorter(machines, violation.run.len(), budget);
+            Err(explain::violated(written, &shorter.unwrap_or(violation)).into())
+        }
         Verdict::Inconclusive(limit, overflow) => {
             Err(explain::inconclusive(system, limit, overflow, &budget.limits).into())
         }

@@ -10,7 +10,7 @@ pub const LOOK_AHEAD: usize = 128;
 
 pub struct Network {
     /// With each state's transitions sorted by action.
-    machines: Vec<Machine>,
+    pub machines: Vec<Machine>,
     states: Vec<StateId>,
     /// For each role, its queues that are not empty, by sender.
     inboxes: Vec<BTreeMap<RoleId, VecDeque<MessageId>>>,

@@ -1,24 +1,26 @@
 //! Partial-order reduction: which roles' steps to try at a point.
 //!
 //! Queues have no bound, so nothing that others do can change what a sender can do, or a receiver
-//! that has heard from all who could still supply it. Such a role's steps stand for every
-//! interleaving (a stubborn set, after Valmari). Any of these roles would be right; their order
-//! only keeps queues short and the search small.
+//! that has heard from all who could still supply it or that does not mind who comes first. Such a
+//! role's steps stand for every interleaving (a stubborn set, after Valmari). Any of these roles
+//! would be right; their order only keeps queues short and the search small.
 
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
+use super::merges::merging_states;
 use super::network::{Channel, LOOK_AHEAD, Network, Step};
 use crate::limits::{Budget, Limit};
-use crate::model::RoleId;
+use crate::model::{RoleId, StateId};
 
 /// A [`Network`], with its roles that can move kept in order.
 pub struct Schedule {
     pub network: Network,
     /// Whether it is known that no message can overtake one that a role is able to read.
     is_race_free: bool,
+    merges: Vec<Vec<bool>>,
     ready: BTreeSet<(Urgency, RoleId)>,
     urgencies: Vec<Option<Urgency>>,
 }
@@ -45,13 +47,16 @@ impl Schedule {
     pub fn new(network: Network, is_race_free: bool) -> Self {
         let roles = network.roles();
         let urgencies = vec![None; roles.len()];
-        let mut schedule = Self { network, is_race_free, ready: BTreeSet::new(), urgencies };
+        let merges = network.machines.iter().map(merging_states).collect();
+        let mut schedule =
+            Self { network, is_race_free, merges, ready: BTreeSet::new(), urgencies };
         roles.for_each(|role| schedule.refresh(role));
         schedule
     }
 
-    pub fn can_move(&self, role: RoleId) -> bool {
-        self.urgencies[role.index()].is_some()
+    /// Whether `role` listens to several peers in `state`, and does not mind who comes first.
+    pub fn merges(&self, role: RoleId, state: StateId) -> bool {
+        self.merges[role.index()].get(state.index()) == Some(&true)
     }
 
     /// Takes `step`, or takes it back, by [`Network::apply`] or [`Network::undo`].
@@ -98,7 +103,11 @@ impl Schedule {
             budget.spend(LOOK_AHEAD / 4 * self.network.offers(member).len())?;
             group.extend(self.network.suppliers(member));
         }
-        Ok(group.into_iter().skip(1).filter(|&member| self.can_move(member)).collect())
+        Ok(group
+            .into_iter()
+            .skip(1)
+            .filter(|member| self.urgencies[member.index()].is_some())
+            .collect())
     }
 
     fn refresh(&mut self, role: RoleId) {
@@ -116,6 +125,7 @@ impl Schedule {
         let channel @ Channel { to, .. } = step.channel();
         Some(match step.is_send() {
             false if self.is_race_free || network.only_speaker(role).is_some() => Urgency::Receives,
+            false if self.merges(role, step.source) => Urgency::Receives,
             false => Urgency::MayRace,
             true if network.only_speaker(to) == Some(role) && network.queue(channel).is_none() => {
                 Urgency::IsAwaited

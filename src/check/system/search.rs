@@ -5,29 +5,22 @@
 //! ending but is passed over gets its turn. Then every real run can be continued to an ending, so
 //! the system is right exactly when no ending leaves a role waiting or a message unread. And those
 //! continuations fit in queues as long as the longest that the search met.
-//!
-//! Only one configuration is held, and moved along the search tree. Points are told apart by
-//! 128-bit fingerprints under a key that is new each time, so no input makes two likely to collide.
 
-use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::ops::Range;
 
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::fault::{Ending, Violation};
-use super::network::{Channel, LOOK_AHEAD, Network, Step};
+use super::network::{Network, Step};
 use super::schedule::{Pick, Schedule};
-use crate::automaton::Rows;
-use crate::check::witness::shortest_path;
-use crate::limits::{Budget, Limit};
-use crate::model::{Machine, RoleId};
+use super::space::{Point, Space};
+use crate::limits::{Budget, Limit, Limits};
+use crate::model::Machine;
 
-/// About the bytes that are kept for a step.
-const STEP_COST: usize = 100;
-/// The shortest run to a fault is looked for with queues up to this long, in this many endings.
-const ROOM_FOR_FAULTS: usize = 4;
-const MOST_ENDINGS: usize = 64;
+/// A role that seems to go on may only be held up by a queue, unless that can be this long.
+const AMPLE_ROOM: usize = 8;
+/// What may be spent on looking for a shorter run to a fault.
+const SHORTENING: usize = 4_000_000;
 
 #[derive(Default)]
 pub struct Rules {
@@ -43,30 +36,39 @@ pub enum Verdict {
     /// With queues that hold this many messages, or more.
     Proved(usize),
     Violated(Violation),
-    /// The limit that was reached, if not [`Rules::room`], and a send that was seen to put more than
-    /// so many messages in its queue.
+    /// The limit that was reached, if not [`Rules::room`], and a send that was seen to put more
+    /// than so many messages in its queue.
     Inconclusive(Option<Limit>, Option<(Step, usize)>),
 }
 
+/// Searches with ever longer queues.
 pub fn decide<'a>(
     machines: impl Iterator<Item = &'a Machine> + Clone,
     rules: &Rules,
     budget: &mut Budget,
 ) -> Verdict {
-    let (mut room, mut overflow, mut violation) = (1, None, None::<Violation>);
+    let (mut room, mut overflow, mut violation) = (1, None, None);
     loop {
-        let mut search = Search::new(Network::new(machines.clone()), rules, room);
+        let space = Space::new(Schedule::new(Network::new(machines.clone()), rules.is_race_free));
+        let mut search = Search {
+            rules,
+            room,
+            space,
+            settled: 0,
+            deferred: Vec::new(),
+            overflow: None,
+            endings: Vec::new(),
+        };
         let limit = search.run(budget).err();
+        let is_complete = search.overflow.is_none() && limit.is_none();
+        if is_complete && search.endings.is_empty() {
+            return Verdict::Proved(search.space.longest_queue);
+        }
         overflow = search.overflow.map(|step| (step, room)).or(overflow);
-        let (is_complete, is_last) =
-            (search.overflow.is_none(), limit.is_some() || room >= rules.room);
-        let found = search.shortest_violation(Budget::new(budget.limits));
-        match found.into_iter().chain(violation.take()).min_by_key(|found| found.run.len()) {
-            Some(found) if is_complete || is_last || room >= ROOM_FOR_FAULTS => {
+        let is_last = is_complete || limit.is_some() || room >= rules.room;
+        match search.violation(budget.limits).or(violation) {
+            Some(found) if found.is_plain || is_last || room >= AMPLE_ROOM => {
                 return Verdict::Violated(found);
-            }
-            None if is_complete && limit.is_none() && search.endings.is_empty() => {
-                return Verdict::Proved(search.longest_queue);
             }
             None if is_last => return Verdict::Inconclusive(limit, overflow),
             found => violation = found,
@@ -75,34 +77,46 @@ pub fn decide<'a>(
     }
 }
 
-/// A configuration, by the order in which the search met it.
-type Point = usize;
+/// The shortest run to a plain fault, if it has fewer than `steps`. This tries every order of
+/// steps, so in a large system it soon gives up.
+pub fn shorter<'a>(
+    machines: impl Iterator<Item = &'a Machine>,
+    steps: usize,
+    whole: &mut Budget,
+) -> Option<Violation> {
+    whole.spend(SHORTENING).ok()?;
+    let budget = &mut Budget::new(Limits { effort: SHORTENING, ..whole.limits });
+    let (mut space, mut level) = (Space::new(Schedule::new(Network::new(machines), false)), 0..1);
+    for _ in 0..steps {
+        for point in level.clone() {
+            space.go_to(point);
+            let network = &space.schedule.network;
+            let ending = Ending::at(network, std::iter::empty(), budget).ok()?;
+            let found =
+                ending.and_then(|ending| ending.violation(network, &space.first_run(point)));
+            if found.as_ref().is_some_and(|found| found.is_plain) {
+                return found;
+            }
+            for step in Vec::from_iter(network.roles().flat_map(|role| network.steps(role))) {
+                space.follow(point, step, budget).ok()?;
+            }
+        }
+        level = level.end..space.len();
+    }
+    None
+}
 
 struct Search<'a> {
     rules: &'a Rules,
     room: usize,
-    schedule: Schedule,
-    /// The point that `schedule` is at.
-    here: Point,
-    key: RandomState,
-    fingerprints: IndexSet<u128, FxBuildHasher>,
-    edges: Vec<Edge>,
-    /// For each point but the first, the edge by which it was found.
-    parents: Vec<u32>,
+    space: Space,
     /// The points before this one are known to lead to an ending that has been inspected.
     settled: Point,
     /// Unreliable steps that are still to be followed.
     deferred: Vec<(Point, Step)>,
-    longest_queue: usize,
     overflow: Option<Step>,
     /// The endings with a fault, and their points.
     endings: Vec<(Range<Point>, Ending)>,
-}
-
-struct Edge {
-    from: u32,
-    to: u32,
-    step: Step,
 }
 
 /// A point on the path of the depth-first search.
@@ -114,29 +128,11 @@ struct Frame {
     steps: std::vec::IntoIter<Step>,
 }
 
-impl<'a> Search<'a> {
-    fn new(network: Network, rules: &'a Rules, room: usize) -> Self {
-        Self {
-            rules,
-            room,
-            schedule: Schedule::new(network, rules.is_race_free),
-            here: 0,
-            key: RandomState::new(),
-            fingerprints: IndexSet::from_iter([0]),
-            edges: Vec::new(),
-            parents: vec![0],
-            settled: 0,
-            deferred: Vec::new(),
-            longest_queue: 1,
-            overflow: None,
-            endings: Vec::new(),
-        }
-    }
-
+impl Search<'_> {
     fn run(&mut self, budget: &mut Budget) -> Result<(), Limit> {
         self.explore(budget)?;
         while let Some((point, step)) = self.deferred.pop() {
-            if self.follow(point, step, budget)?.1 {
+            if self.space.follow(point, step, budget)?.1 {
                 self.explore(budget)?;
             }
         }
@@ -152,7 +148,7 @@ impl<'a> Search<'a> {
                 Some(step) if self.rules.unreliable.contains(&step) => {
                     self.deferred.push((frame.point, step))
                 }
-                Some(step) => match self.follow(frame.point, step, budget)? {
+                Some(step) => match self.space.follow(frame.point, step, budget)? {
                     (_, true) => path.push(self.enter(budget)?),
                     (known, false) => frame.low = frame.low.min(known),
                 },
@@ -162,7 +158,9 @@ impl<'a> Search<'a> {
                 None => {
                     let low = frame.low;
                     path.pop();
-                    path.last_mut().into_iter().for_each(|parent| parent.low = parent.low.min(low));
+                    if let Some(parent) = path.last_mut() {
+                        parent.low = parent.low.min(low);
+                    }
                 }
             }
         }
@@ -170,154 +168,47 @@ impl<'a> Search<'a> {
     }
 
     fn enter(&mut self, budget: &mut Budget) -> Result<Frame, Limit> {
-        let steps = match self.schedule.pick(|_| true, self.room, budget)? {
+        let steps = match self.space.schedule.pick(|_| true, self.room, budget)? {
             Pick::Steps(steps) => steps,
             Pick::Overflow(_) | Pick::Nobody => Vec::new(),
         };
-        Ok(Frame {
-            point: self.here,
-            low: self.here,
-            first_edge: self.edges.len(),
-            steps: steps.into_iter(),
-        })
-    }
-
-    /// The point that `step` leads to from `point`, and whether it is new. If so, moves there.
-    fn follow(
-        &mut self,
-        point: Point,
-        step: Step,
-        budget: &mut Budget,
-    ) -> Result<(Point, bool), Limit> {
-        self.go_to(point);
-        let before = self.fingerprint(step.channel()) ^ self.hash((step.role, step.source));
-        self.schedule.shift(step, Network::apply);
-        let after = self.fingerprint(step.channel()) ^ self.hash((step.role, step.target));
-        let length = self.schedule.network.queue(step.channel()).map_or(0, |queue| queue.len());
-        self.longest_queue = self.longest_queue.max(length);
-        let (target, is_new) =
-            self.fingerprints.insert_full(self.fingerprints[point] ^ before ^ after);
-        if is_new {
-            self.parents.push(self.edges.len() as u32);
-            self.here = target;
-        } else {
-            self.schedule.shift(step, Network::undo);
-        }
-        self.edges.push(Edge { from: point as u32, to: target as u32, step });
-        budget.spend(STEP_COST + 32 * length).map(|()| (target, is_new))
+        let (point, first_edge) = (self.space.len() - 1, self.space.edges.len());
+        Ok(Frame { point, low: point, first_edge, steps: steps.into_iter() })
     }
 
     /// `frame` and the points after it form an ending, unless a role was passed over there: then
     /// this gives the steps that are its turn.
     fn inspect(&mut self, frame: &Frame, budget: &mut Budget) -> Result<Vec<Step>, Limit> {
-        self.go_to(frame.point);
-        let (network, edges) = (&self.schedule.network, &self.edges[frame.first_edge..]);
-        budget.spend(4 * (network.roles().len() + edges.len()))?;
-        let mut moves = vec![false; network.roles().len()];
-        edges.iter().for_each(|edge| moves[edge.step.role.index()] = true);
-        match self.schedule.pick(|role| !moves[role.index()], self.room, budget)? {
+        self.space.go_to(frame.point);
+        let schedule = &self.space.schedule;
+        let steps = self.space.edges[frame.first_edge..].iter().map(|edge| edge.step);
+        budget.spend(4 * steps.len())?;
+        let movers = FxHashSet::from_iter(steps.clone().map(|step| step.role));
+        let held_up = match schedule.pick(|role| !movers.contains(&role), self.room, budget)? {
             Pick::Steps(steps) => return Ok(steps),
-            Pick::Overflow(step) => self.overflow = self.overflow.or(Some(step)),
-            Pick::Nobody => {}
-        }
-        let is_idle = |role: &RoleId| !moves[role.index()] && !network.is_finished(*role);
-        let mut stuck = Vec::from_iter(network.roles().filter(is_idle));
-        let hopeful = self.hopeful(&stuck, budget)?;
-        stuck.retain(|role| !hopeful.contains(role));
-        let receives = edges.iter().filter(|edge| !edge.step.is_send());
-        let read = FxHashSet::from_iter(receives.map(|edge| edge.step.channel()));
-        let unread =
-            Vec::from_iter(network.unread().filter(|channel| match is_idle(&channel.to) {
-                true => hopeful.contains(&channel.to) && !network.may_read(*channel),
-                false => !read.contains(channel),
-            }));
-        budget.spend(LOOK_AHEAD * network.unread().count())?;
-        self.settled = self.fingerprints.len();
-        if !stuck.is_empty() || !unread.is_empty() {
-            self.endings.push((frame.point..self.settled, Ending { stuck, unread }));
+            Pick::Overflow(step) => Some(step),
+            Pick::Nobody => None,
+        };
+        (self.overflow, self.settled) = (self.overflow.or(held_up), self.space.len());
+        // A role that merges streams does not wait for one that is held up, and may do more later.
+        if held_up.is_none() || !steps.clone().any(|step| schedule.merges(step.role, step.source)) {
+            let ending = Ending::at(&schedule.network, steps, budget)?;
+            self.endings.extend(ending.map(|ending| (frame.point..self.settled, ending)));
         }
         Ok(Vec::new())
     }
 
-    /// Those of the `idle` roles that only the bound on queues holds up, as far as one can tell.
-    fn hopeful(&self, idle: &[RoleId], budget: &mut Budget) -> Result<FxHashSet<RoleId>, Limit> {
-        let mut pending =
-            Vec::from_iter(idle.iter().copied().filter(|&role| self.schedule.can_move(role)));
-        let (mut customers, mut hopeful) =
-            (FxHashMap::<_, Vec<_>>::default(), FxHashSet::default());
-        for &role in idle {
-            budget.spend(LOOK_AHEAD / 4 * self.schedule.network.offers(role).len())?;
-            for supplier in self.schedule.network.suppliers(role) {
-                customers.entry(supplier).or_default().push(role);
-            }
-        }
-        while let Some(role) = pending.pop() {
-            hopeful.insert(role);
-            pending.extend(customers.remove(&role).into_iter().flatten());
-        }
-        Ok(hopeful)
-    }
-
-    fn shortest_violation(&mut self, mut budget: Budget) -> Option<Violation> {
+    /// The fault of the nearest ending that has one.
+    fn violation(mut self, limits: Limits) -> Option<Violation> {
         self.endings.first()?;
-        let leaving =
-            Rows::invert(self.parents.len(), self.edges.iter().map(|edge| edge.from as usize));
-        let (mut explained, mut found) = (FxHashSet::default(), Vec::new());
-        while explained.len() < MOST_ENDINGS.min(self.endings.len()) {
-            let ending = |point: Point| {
-                let at = self.endings.partition_point(|(points, _)| points.end <= point);
-                self.endings
-                    .get(at)
-                    .is_some_and(|(points, _)| points.contains(&point))
-                    .then_some(at)
-            };
-            let next = |point: Point| {
-                leaving[point]
-                    .iter()
-                    .map(|&at| &self.edges[at as usize])
-                    .map(|edge| (edge, edge.to as Point))
-            };
-            let is_goal = |point| ending(point).is_some_and(|at| !explained.contains(&at));
-            let Ok(Some(path)) =
-                shortest_path(0, &mut FxHashSet::default(), next, is_goal, &mut budget)
-            else {
-                break;
-            };
-            let last = path.last().map_or(0, |edge| edge.to as Point);
-            let (at, run) = (ending(last)?, Vec::from_iter(path.iter().map(|edge| edge.step)));
-            explained.insert(at);
-            self.go_to(last);
-            found.extend(self.endings[at].1.violation(&self.schedule.network, &run));
-        }
-        found.into_iter().min_by_key(|violation| violation.run.len())
-    }
-
-    /// Moves the configuration along the search tree, in which a parent comes before its children.
-    fn go_to(&mut self, goal: Point) {
-        let (mut fork, mut descent) = (goal, Vec::new());
-        while self.here != fork {
-            let Edge { from, step, .. } = self.edges[self.parents[self.here.max(fork)] as usize];
-            if self.here > fork {
-                self.schedule.shift(step, Network::undo);
-                self.here = from as Point;
-            } else {
-                descent.push(step);
-                fork = from as Point;
-            }
-        }
-        descent.into_iter().rev().for_each(|step| self.schedule.shift(step, Network::apply));
-        self.here = goal;
-    }
-
-    fn fingerprint(&self, channel: Channel) -> u128 {
-        self.schedule.network.queue(channel).map_or(0, |queue| self.hash((channel, queue)))
-    }
-
-    fn hash(&self, part: impl Hash) -> u128 {
-        let mut hasher = self.key.build_hasher();
-        part.hash(&mut hasher);
-        let low = hasher.finish();
-        hasher.write_u8(0);
-        u128::from(hasher.finish()) << 64 | u128::from(low)
+        let ending = |point: Point| {
+            let at = self.endings.partition_point(|(points, _)| points.end <= point);
+            self.endings.get(at).filter(|(points, _)| points.contains(&point))
+        };
+        // The search may have spent all the effort, and paid more for each edge than this does.
+        let (point, run) =
+            self.space.nearest(|point| ending(point).is_some(), &mut Budget::new(limits))?;
+        self.space.go_to(point);
+        ending(point)?.1.violation(&self.space.schedule.network, &run)
     }
 }
