@@ -76,7 +76,7 @@ pub const CHANGES: &[(&str, &str, &[Status])] = &[
     ),
 ];
 
-fn changes(old: &str, new: &str) -> Vec<Change> {
+pub fn changes(old: &str, new: &str) -> Vec<Change> {
     compare(verified(old)[0], verified(new)[0], Limits::default())
 }
 

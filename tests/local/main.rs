@@ -12,6 +12,11 @@ mod projection;
 mod properties;
 #[path = "../support/random.rs"]
 mod random;
+#[cfg(feature = "net")]
+mod runtime;
+#[cfg(feature = "net")]
+#[path = "../support/scratch.rs"]
+mod scratch;
 mod systems;
 mod versions;
 

@@ -39,18 +39,27 @@ fn roles_that_may_be_left_running_join_and_no_other_joins_them() {
         let changes = changes(old, new);
         let [before, after] = [old, new].map(|text| contract(verified(text)[0]));
         let roles = |wanted: &[Status]| {
-            let roles = changes.iter().enumerate().filter(|(_, change)| wanted.contains(&change.status));
+            let roles =
+                changes.iter().enumerate().filter(|(_, change)| wanted.contains(&change.status));
             roles.fold(0, |set, (at, _)| set | 1 << at)
         };
         let opens_with_old = |set: usize| {
             let version = |at: usize| if set >> at & 1 == 1 { &before } else { &after };
-            opens(&Vec::from_iter(after.roles.iter().enumerate().map(|(at, role)| (&*role.role, version(at)))))
+            opens(&Vec::from_iter(
+                after.roles.iter().enumerate().map(|(at, role)| (&*role.role, version(at))),
+            ))
         };
         let safe = roles(&[Status::Unchanged, Status::Safe]);
         let mixes = || (0..=safe).filter(|set| set & !safe == 0);
         assert!(mixes().all(opens_with_old), "{new}");
         for broken in (0..changes.len()).filter(|at| roles(&[Status::Redeploy]) >> at & 1 == 1) {
-            assert!(!mixes().all(|set| opens_with_old(set | 1 << broken)), "{new}: {broken}");
+            // If it is the only role to differ, the others are as good as old too.
+            let is_alone = (after.roles.iter().enumerate())
+                .all(|(at, role)| at == broken || before.roles.contains(role));
+            assert!(
+                is_alone || !mixes().all(|set| opens_with_old(set | 1 << broken)),
+                "{new}: {broken}"
+            );
         }
     }
 }
@@ -67,7 +76,10 @@ fn generated_systems_run_with_the_queues_that_they_need() {
         }
         system Unheard { role A = C!Hi, role B = End, role C = &{ A?Hi, A?Never(u8), B?Hi } }",
     );
-    assert_eq!(mpst(&scratch.folder, &["generate", "systems.proto", "--out", "src/protocols"], "").status, 0);
-    scratch.write("src/main.rs", include_str!("systems/main.rs"));
-    assert_eq!(scratch.cargo(&["run", "--quiet"]), "42\n");
+    let args = ["generate", "systems.proto", "--out", "src/protocols", "--stubs"];
+    let stubs = mpst(&scratch.folder, &args, "").stdout;
+    let cramped = "Options::new().capacity(1).timeout(std::time::Duration::from_secs(60))";
+    assert!(stubs.contains("Options::new()"));
+    scratch.write("src/main.rs", &stubs.replace("Options::new()", cramped));
+    assert_eq!(scratch.cargo(&["run", "--quiet"]).lines().count(), 2 + 6 + 1);
 }

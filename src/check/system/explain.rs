@@ -14,7 +14,7 @@ use crate::syntax::spell_label;
 const MOST_LABELS: usize = 6;
 
 /// `system` need not be minimal; with a state for each place in the source, the labels are exact.
-pub fn violated(system: &Protocol, Violation { fault, run }: &Violation) -> Diagnostic {
+pub fn violated(system: &Protocol, Violation { fault, run, .. }: &Violation) -> Diagnostic {
     let replay = Replay::new(system, run);
     let (mut error, note) = match *fault {
         Fault::Unexpected(channel) => replay.unexpected(channel),

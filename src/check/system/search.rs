@@ -66,7 +66,8 @@ pub fn decide<'a>(
         }
         overflow = search.overflow.map(|step| (step, room)).or(overflow);
         let is_last = is_complete || limit.is_some() || room >= rules.room;
-        match search.violation(budget.limits).or(violation) {
+        let found = violation.into_iter().chain(search.violation(budget.limits));
+        match found.min_by_key(|found: &Violation| !found.is_plain) {
             Some(found) if found.is_plain || is_last || room >= AMPLE_ROOM => {
                 return Verdict::Violated(found);
             }
