@@ -95,7 +95,7 @@ pub fn starvers(
 
 /// Whether one search proves every mix of `old` roles with upgraded ones.
 fn is_harmless(new: &Protocol, old: &[&Reticent], budget: &mut Budget) -> bool {
-    if budget.spend(size(new)).is_err() || !old.iter().all(|role| role.keeps_a_step) {
+    if !can_afford(new, budget) || !old.iter().all(|role| role.keeps_a_step) {
         return false;
     }
     let unreliable = old.iter().flat_map(|role| &role.lacks).copied().collect();
@@ -121,7 +121,7 @@ fn failing_mix(new: &Protocol, old: &[&Reticent], budget: &mut Budget) -> Option
     // Counts through the subsets in binary.
     let mut is_old = vec![false; others.len()];
     loop {
-        if budget.spend(size(new)).is_err() {
+        if !can_afford(new, budget) {
             return Some(undecided());
         }
         let company = Vec::from_iter(
@@ -171,7 +171,8 @@ fn rules(new: &Protocol) -> Rules {
     Rules { room: new.queue_bound, is_race_free: new.graph.is_some(), ..Rules::default() }
 }
 
-/// What it costs to set up a search.
-fn size(protocol: &Protocol) -> usize {
-    protocol.roles.iter().map(|role| 64 + 8 * role.machine.all_transitions().len()).sum()
+/// Pays for setting up a search, without counting the cost once nothing is left.
+fn can_afford(new: &Protocol, budget: &mut Budget) -> bool {
+    let costs = new.roles.iter().map(|role| 64 + 8 * role.machine.all_transitions().len());
+    budget.spend(0).and_then(|()| budget.spend(costs.sum())).is_ok()
 }

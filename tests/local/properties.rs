@@ -1,6 +1,6 @@
 //! Verdicts on random systems, against bounded execution.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use fastrand::Rng;
@@ -12,22 +12,17 @@ use crate::execution::{Team, protocol};
 use crate::random::{LABELS, ROLES};
 use crate::{analyse, drawn, hashes, projected, verified};
 
-fn seeds(count: u64) -> std::ops::Range<u64> {
-    let scale: u64 = std::env::var("SCALE").map_or(1, |s| s.parse().unwrap());
-    0..count * scale
-}
-
 /// Gives up early on queues that keep growing.
 fn analyse_briefly(text: &str) -> Analysis {
     let options =
         Options { limits: Limits { queue: 4, ..Limits::default() }, ..Options::default() };
-    Analysis::new("test.proto".as_ref(), text.into(), &std::collections::HashMap::new(), &options)
+    Analysis::new("test.proto".as_ref(), text.into(), &HashMap::new(), &options)
 }
 
 /// Random global types that are coherent.
 fn coherent() -> impl Iterator<Item = (Rng, &'static str, &'static Team)> {
     static FOUND: LazyLock<Vec<(String, Team)>> = LazyLock::new(|| {
-        seeds(800).map(protocol).filter(|(text, _)| analyse(text).verified().is_some()).collect()
+        (0..800).map(protocol).filter(|(text, _)| analyse(text).verified().is_some()).collect()
     });
     (0..).zip(&*FOUND).map(|(seed, (text, team))| (Rng::with_seed(seed), text.as_str(), team))
 }
@@ -42,9 +37,6 @@ fn confirmed_verdict(team: &Team, text: &str) -> Option<&'static str> {
         assert!(team.is_live(bound)? && team.is_live(bound + 1) != Some(false), "{}", context());
         return Some(if bound == 1 { "proved" } else { "proved with longer queues" });
     };
-    if error.code == "inconclusive" && team.is_live(2) == Some(true) {
-        eprintln!("LIVE-INCONCLUSIVE {}", context());
-    }
     if !["departure", "inconclusive"].contains(&error.code) {
         let (config, length) = team.replay(&error.run).unwrap_or_else(|| panic!("{}", context()));
         assert!(team.is_doomed(config)?, "{}", context());
@@ -55,11 +47,6 @@ fn confirmed_verdict(team: &Team, text: &str) -> Option<&'static str> {
 
 #[track_caller]
 fn assert_seen(seen: &[&str], outcomes: &[&str]) {
-    let mut tally = BTreeMap::new();
-    for s in seen {
-        *tally.entry(s).or_insert(0) += 1;
-    }
-    eprintln!("TALLY {tally:?}");
     for outcome in outcomes {
         assert!(seen.contains(outcome), "no case was {outcome}");
     }
@@ -67,7 +54,7 @@ fn assert_seen(seen: &[&str], outcomes: &[&str]) {
 
 #[test]
 fn proved_systems_run_safely_and_reported_runs_replay() {
-    let verdicts = seeds(300).filter_map(|seed| {
+    let verdicts = (0..300).filter_map(|seed| {
         let mut rng = Rng::with_seed(seed);
         let mut team =
             if seed.is_multiple_of(3) { Team::hasty(&mut rng) } else { protocol(seed).1 };
@@ -123,13 +110,6 @@ fn every_mix_of_roles_that_may_be_left_running_runs_safely() {
                 .for_each(|at| mix.0[safe[at]] = old.0[safe[at]].clone());
             assert!(mix.is_live(1)?, "{protocol}{}\n{changes:?}", old.text());
         }
-        for change in &changes {
-            if let Some(c) = &change.cause {
-                if c.reason.contains("lacks") {
-                    return Some(if c.reason.contains("decide") { "undecided" } else { "starves" });
-                }
-            }
-        }
         Some(["none safe", "one safe", "several safe"][safe.len().min(2)])
     });
     assert_seen(&Vec::from_iter(outcomes), &["none safe", "one safe", "several safe"]);
@@ -167,7 +147,7 @@ fn binary(seed: u64) -> [String; 2] {
 
 #[test]
 fn the_dual_of_the_dual_is_the_type_itself() {
-    for [written, flipped] in seeds(100).map(binary) {
+    for [written, flipped] in (0..100).map(binary) {
         let dual = |text: &str| mpst::local::duals(&verified(text));
         let written = format!("T = {written}");
         assert_eq!(hashes(&dual(&written)), hashes(&format!("T = {flipped}")), "{written}");
@@ -177,7 +157,7 @@ fn the_dual_of_the_dual_is_the_type_itself() {
 
 #[test]
 fn a_type_and_its_dual_are_proved() {
-    for [written, _] in seeds(100).map(binary) {
+    for [written, _] in (0..100).map(binary) {
         let dual = mpst::local::duals(&verified(&format!("T = {written}")));
         let text =
             format!("{dual}system S {{\nrole {} = {written}\nrole {} = T\n}}", ROLES[0], ROLES[1]);

@@ -126,6 +126,17 @@ fn a_role_that_merges_streams_waits_for_a_sender_that_needs_longer_queues() {
 }
 
 #[test]
+fn a_message_that_only_another_branch_leads_to_is_no_rival() {
+    verified(&projected(
+        "μX. A → C: { Go: C → B: Tell. B → C: Go. X, Ask: C → A: Go. A → B: Go. B → C: Ask. X }",
+    ));
+    verified(&projected(
+        "choice at C { C → B: Tell. B → A: Go. A → D: Go }
+        or { C → D: Ask. μX. choice at C { C → D: Go. X } or { C → A: Ask. X } or { C → B: Go. X } }",
+    ));
+}
+
+#[test]
 fn an_inconclusive_search_names_its_bound() {
     let batch = system(&["A = !M.!M.!M.?M.?M.?M", "B = !M.!M.!M.?M.?M.?M"]);
     for (limits, option) in [

@@ -73,9 +73,8 @@ pub fn prove(
     let machines = system.roles.iter().map(|role| &role.machine);
     match decide(machines.clone(), rules, budget) {
         Verdict::Proved(bound) => Ok(bound),
-        Verdict::Violated(violation) => {
-            let shorter = search::shorter(machines, violation.run.len(), budget);
-            Err(explain::violated(written, &shorter.unwrap_or(violation)).into())
+        Verdict::Violated(found) => {
+            Err(explain::violated(written, &search::shorten(machines, found, budget)).into())
         }
         Verdict::Inconclusive(limit, overflow) => {
             Err(explain::inconclusive(system, limit, overflow, &budget.limits).into())

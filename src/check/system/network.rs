@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use crate::model::{Action, Direction, Machine, MessageId, RoleId, StateId, Transition};
 
 /// A look ahead in one role's automaton gives up after this many transitions.
@@ -100,6 +102,11 @@ impl Network {
         self.inboxes[channel.to.index()].get(&channel.from)
     }
 
+    /// Whether `step` leaves its queue no longer than `room`.
+    pub fn has_room(&self, step: Step, room: usize) -> bool {
+        !step.is_send() || self.queue(step.channel()).is_none_or(|queue| queue.len() < room)
+    }
+
     /// The queues that are not empty.
     pub fn unread(&self) -> impl Iterator<Item = Channel> {
         self.roles()
@@ -156,6 +163,47 @@ impl Network {
             };
             self.queue(Channel { from, to: role }).is_none() && self.may_reach(from, verdict)
         })
+    }
+
+    /// Whether the others might, between them, bring a supplier to send `role` a message that it
+    /// takes now. Each may receive whatever is queued, or might be sent while `role` stands still.
+    /// Only "no" is certain, and it gives up after `most` transitions.
+    pub fn may_be_supplied(&self, role: RoleId, mut most: usize) -> bool {
+        let suppliers = FxHashSet::from_iter(self.suppliers(role));
+        let now = |member: RoleId| (member, self.states[member.index()]);
+        let mut pending = Vec::from_iter(suppliers.iter().copied().map(now));
+        let (mut seen, mut sent) = (FxHashSet::from_iter([now(role)]), FxHashSet::default());
+        let mut waiting = FxHashMap::<_, Vec<_>>::default();
+        while let Some((member, source)) = pending.pop() {
+            if !seen.insert((member, source)) {
+                continue;
+            }
+            for &Transition { action, target, .. } in
+                self.machines[member.index()].transitions(source)
+            {
+                let (step, Action { peer, message, .. }) =
+                    (Step { role: member, action, source, target }, action);
+                let is_supply = step.is_send() && peer == role && suppliers.contains(&member);
+                if most == 0 || is_supply && self.receive(role, member, message).is_some() {
+                    return true;
+                }
+                most -= 1;
+                let letter = (step.channel(), message);
+                if step.is_send() {
+                    sent.insert(letter);
+                    pending.extend(waiting.remove(&letter).into_iter().flatten());
+                }
+                if sent.contains(&letter)
+                    || self.queue(letter.0).is_some_and(|queue| queue.contains(&message))
+                {
+                    pending.push((member, target));
+                } else {
+                    waiting.entry(letter).or_default().push((member, target));
+                    pending.push(now(peer));
+                }
+            }
+        }
+        false
     }
 
     /// Whether the receiver's type might let it read the first message in `channel`.

@@ -83,9 +83,7 @@ impl Schedule {
             let group = [&role].into_iter().chain(&rivals);
             let steps = Vec::from_iter(group.flat_map(|&role| self.network.steps(role)));
             budget.spend(8 * steps.len())?;
-            let is_full =
-                |channel| self.network.queue(channel).is_some_and(|queue| queue.len() >= room);
-            match (steps.iter().find(|step| step.is_send() && is_full(step.channel())), &pick) {
+            match (steps.iter().find(|&&step| !self.network.has_room(step, room)), &pick) {
                 (None, _) if rivals.is_empty() => return Ok(Pick::Steps(steps)),
                 (None, Pick::Nobody | Pick::Overflow(_)) => pick = Pick::Steps(steps),
                 (Some(&step), Pick::Nobody) => pick = Pick::Overflow(step),
@@ -103,11 +101,14 @@ impl Schedule {
             budget.spend(LOOK_AHEAD / 4 * self.network.offers(member).len())?;
             group.extend(self.network.suppliers(member));
         }
-        Ok(group
-            .into_iter()
-            .skip(1)
-            .filter(|member| self.urgencies[member.index()].is_some())
-            .collect())
+        let can_move = |member: &RoleId| self.urgencies[member.index()].is_some();
+        let rivals = Vec::from_iter(group.iter().copied().skip(1).filter(can_move));
+        if rivals.is_empty() {
+            return Ok(rivals);
+        }
+        let most = 2 * LOOK_AHEAD * group.len();
+        budget.spend(most)?;
+        Ok(if self.network.may_be_supplied(role, most) { rivals } else { Vec::new() })
     }
 
     fn refresh(&mut self, role: RoleId) {

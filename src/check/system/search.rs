@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use super::fault::{Ending, Violation};
 use super::network::{Network, Step};
 use super::schedule::{Pick, Schedule};
-use super::space::{Point, Space};
+use super::space::{Point, STEP_COST, Space};
 use crate::limits::{Budget, Limit, Limits};
 use crate::model::Machine;
 
@@ -78,33 +78,51 @@ pub fn decide<'a>(
     }
 }
 
-/// The shortest run to a plain fault, if it has fewer than `steps`. This tries every order of
-/// steps, so in a large system it soon gives up.
-pub fn shorter<'a>(
-    machines: impl Iterator<Item = &'a Machine>,
+/// A shortest run to a plain fault, if that is shorter than the one `found`, or else that one. This
+/// tries every order of steps, with short queues first, and in a large system it soon gives up.
+pub fn shorten<'a>(
+    machines: impl Iterator<Item = &'a Machine> + Clone,
+    found: Violation,
+    budget: &mut Budget,
+) -> Violation {
+    [1, 2, usize::MAX].into_iter().fold(found, |found, room| {
+        let mut space = Space::new(Schedule::new(Network::new(machines.clone()), false));
+        let mut share = Budget::new(Limits { effort: SHORTENING, ..budget.limits });
+        let shorter = budget
+            .spend(space.schedule.network.roles().len())
+            .and_then(|()| plain_fault(&mut space, found.run.len(), room, &mut share));
+        // The fault stands even if this uses up the effort.
+        _ = budget.spend(STEP_COST * space.edges.len());
+        shorter.ok().flatten().unwrap_or(found)
+    })
+}
+
+/// Searches breadth first, through runs of fewer than `steps`.
+fn plain_fault(
+    space: &mut Space,
     steps: usize,
-    whole: &mut Budget,
-) -> Option<Violation> {
-    whole.spend(SHORTENING).ok()?;
-    let budget = &mut Budget::new(Limits { effort: SHORTENING, ..whole.limits });
-    let (mut space, mut level) = (Space::new(Schedule::new(Network::new(machines), false)), 0..1);
+    room: usize,
+    budget: &mut Budget,
+) -> Result<Option<Violation>, Limit> {
+    let mut level = 0..1;
     for _ in 0..steps {
         for point in level.clone() {
             space.go_to(point);
             let network = &space.schedule.network;
-            let ending = Ending::at(network, std::iter::empty(), budget).ok()?;
+            let ending = Ending::at(network, std::iter::empty(), budget)?;
             let found =
                 ending.and_then(|ending| ending.violation(network, &space.first_run(point)));
             if found.as_ref().is_some_and(|found| found.is_plain) {
-                return found;
+                return Ok(found);
             }
-            for step in Vec::from_iter(network.roles().flat_map(|role| network.steps(role))) {
-                space.follow(point, step, budget).ok()?;
+            let all = network.roles().flat_map(|role| network.steps(role));
+            for step in Vec::from_iter(all.filter(|&step| network.has_room(step, room))) {
+                space.follow(point, step, budget)?;
             }
         }
         level = level.end..space.len();
     }
-    None
+    Ok(None)
 }
 
 struct Search<'a> {

@@ -15,7 +15,7 @@ use crate::check::witness::shortest_path;
 use crate::limits::{Budget, Limit};
 
 /// About the bytes that are kept for a step.
-const STEP_COST: usize = 100;
+pub const STEP_COST: usize = 100;
 
 /// A configuration, by the order in which it was met.
 pub type Point = usize;
