@@ -27,8 +27,9 @@ fn opens(mix: &[(&str, &Protocol)]) -> bool {
         if openings[to].receive(mix[from].0, line).is_err() {
             return false;
         }
-        let answers = openings[to].outgoing().into_iter();
-        lines.extend(answers.map(|(peer, line)| (to, position(&peer).unwrap(), line)));
+        for (peer, answers) in openings[to].outgoing() {
+            lines.extend(answers.into_iter().map(|line| (to, position(&peer).unwrap(), line)));
+        }
     }
     openings.iter().all(|opening| opening.verdict().is_ok_and(|go| go))
 }
