@@ -1,14 +1,18 @@
 //! A `main.rs` that plays every role, for the user to fill in.
 
+use std::cell::RefCell;
+
 use askama::Template;
 
 use super::names::Scope;
-use super::role::RoleModule;
+use super::role::{RoleModule, State, Step};
 use super::{Modules, ProtocolModule};
 use crate::model::{Field, Machine, StateId, Type};
 
 /// Choices nest this deep before the rest becomes an arm of the role's loop.
 const DEEPEST: usize = 4;
+/// This many steps in a row become a function, since rustc is slow on one that awaits very often.
+const PART: usize = 25;
 
 #[derive(Template)]
 #[template(path = "rust/stubs.txt", escape = "none")]
@@ -27,6 +31,8 @@ struct Stub<'a> {
     function: String,
     /// Whether each state is reached through the role's loop. Others are written in place.
     is_arm: Vec<bool>,
+    /// The functions that the code so far calls: each one's first state, last state and steps.
+    parts: RefCell<Vec<(StateId, StateId, Vec<String>)>>,
 }
 
 impl<'a> Stubs<'a> {
@@ -42,6 +48,7 @@ impl<'a> Stubs<'a> {
                     path: format!("{}::{field}", protocol.name),
                     function: functions
                         .claim(super::names::snake(&format!("play_{prefix}{field}"))),
+                    parts: RefCell::default(),
                     module,
                     field,
                 }
@@ -89,19 +96,15 @@ impl Stub<'_> {
             if !std::mem::take(&mut is_entry) && self.is_arm[id.index()] {
                 return line(out, 0, &format!("At::{}(s)", self.module.names[id.index()]));
             }
-            let take = |at: usize| {
-                let step = &state.steps[at];
-                let value = |field: &Field| {
-                    if field.ty == Type::Unit { "()" } else { "Default::default()" }
-                };
-                let values = Vec::from_iter(step.message.fields.iter().map(value));
-                match (state.sends, values.len()) {
-                    (false, 1..) => format!("let (_value, s) = s.{}().await?;", step.name),
-                    _ => format!("let s = s.{}({}).await?;", step.name, values.join(", ")),
-                }
-            };
+            if let Some((last, steps)) = self.part(id) {
+                let mut parts = self.parts.borrow_mut();
+                parts.push((id, last, steps));
+                line(out, 0, &format!("let s = {}_part_{}(s).await?;", self.function, parts.len()));
+                id = last;
+                continue;
+            }
             if let [only] = &*state.steps {
-                line(out, 0, &take(0));
+                line(out, 0, &take(&state, only));
                 id = only.target;
                 continue;
             }
@@ -120,13 +123,37 @@ impl Stub<'_> {
                 } else {
                     let pattern = if at + 1 < count { at.to_string() } else { "_".into() };
                     line(out, 1, &format!("{pattern} => {{"));
-                    line(out, 2, &take(at));
+                    line(out, 2, &take(&state, step));
                 }
                 self.write(step.target, level + 2, false, out);
                 line(out, 1, "}");
             }
             return line(out, 0, "}");
         }
+    }
+
+    /// Where [`PART`] steps from `id` lead, and their code, if they pass no choice and no arm.
+    fn part(&self, mut id: StateId) -> Option<(StateId, Vec<String>)> {
+        let mut run = Vec::new();
+        while run.len() < PART {
+            let [only] = self.module.role.machine.transitions(id) else { return None };
+            if !run.is_empty() && self.is_arm[id.index()] {
+                return None;
+            }
+            run.push(std::mem::replace(&mut id, only.target));
+        }
+        let states = run.into_iter().filter_map(|id| self.module.state(id));
+        Some((id, states.map(|state| take(&state, &state.steps[0])).collect()))
+    }
+}
+
+/// The statement that takes `step`, unless it is one of several receives.
+fn take(state: &State, step: &Step) -> String {
+    let value = |field: &Field| if field.ty == Type::Unit { "()" } else { "Default::default()" };
+    let values = Vec::from_iter(step.message.fields.iter().map(value));
+    match (state.sends, values.len()) {
+        (false, 1..) => format!("let (_value, s) = s.{}().await?;", step.name),
+        _ => format!("let s = s.{}({}).await?;", step.name, values.join(", ")),
     }
 }
 
