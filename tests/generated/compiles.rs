@@ -1,9 +1,11 @@
 //! Generated code, with its stubs, in crates that have only our one dependency.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::process::Command;
 
 use mpst::Analysis;
+use mpst::contract::Direction;
 
 use crate::scratch::Scratch;
 use crate::{generate, random};
@@ -92,20 +94,32 @@ fn assert_laid_out(scratch: &Scratch) {
 fn random_protocols_run_with_random_choices_at_capacity_one() {
     const PROTOCOLS: usize = 40;
     let scratch = Scratch::new("random", &["runtime"]);
-    let is_worthy = |random: &random::Random| {
-        random.graph.iter().any(|edges| edges.len() > 1)
-            && Analysis::of_text("p.proto", &random.text).verified().is_some()
-    };
-    let coherent = || (0..).map(random::protocol).filter(is_worthy);
-    let listens_to_several = |random: &random::Random| {
+    // How many more are wanted in which no state listens to several peers, and in which one does.
+    let mut wanted = [PROTOCOLS - 6, 6];
+    for (seed, random) in (0..).map(random::protocol).enumerate() {
+        let pairs =
+            BTreeSet::from_iter(random.graph.iter().flatten().map(|edge| (edge.to, edge.from)));
+        let hears_several =
+            BTreeSet::from_iter(pairs.iter().map(|pair| pair.0)).len() < pairs.len();
+        let has_choice = random.graph.iter().any(|edges| edges.len() > 1);
+        if wanted == [0, 0] {
+            break;
+        } else if !has_choice || pairs.len() < 2 || (wanted[0] == 0 && !hears_several) {
+            continue;
+        }
         let analysis = Analysis::of_text("p.proto", &random.text);
-        mpst::local::systems(&Vec::from_iter(analysis.passed()), |_| true).contains(".&{")
-    };
-    let plain = coherent().filter(|random| !listens_to_several(random)).take(PROTOCOLS / 2);
-    for (at, random) in
-        plain.chain(coherent().filter(listens_to_several)).take(PROTOCOLS).enumerate()
-    {
-        scratch.write(&format!("random/p{at}.proto"), &random.text);
+        let Some([protocol]) = analysis.verified() else { continue };
+        let mut states =
+            mpst::codegen::contract(protocol).roles.into_iter().flat_map(|role| role.states);
+        let listens_to_several = states.any(|moves| {
+            moves
+                .iter()
+                .any(|step| step.direction == Direction::Receive && step.peer != moves[0].peer)
+        });
+        if let Some(left) = wanted[usize::from(listens_to_several)].checked_sub(1) {
+            wanted[usize::from(listens_to_several)] = left;
+            scratch.write(&format!("random/p{seed}.proto"), &random.text);
+        }
     }
     let stubs = generate(&scratch.folder, &["random", "--out", "src/protocols", "--stubs"]);
     let settings = "Options::new().capacity(1).timeout(std::time::Duration::from_secs(60))";
