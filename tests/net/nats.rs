@@ -106,7 +106,7 @@ async fn messages_arrive_once_and_in_order_through_restarts() {
         }
     };
     stream(ends, (2000, 8 << 10), restart).await;
-    eventually(async || server.remains().await == (0, 0)).await;
+    assert_eq!(server.remains().await, (0, 0));
 }
 
 #[tokio::test]

@@ -27,6 +27,8 @@ use tokio::task::JoinHandle;
 use super::net::Peers;
 use super::{Cause, Failure, Frame, Incoming, Role, Transport, Waiting};
 
+const LONGEST_OUTAGE: Duration = Duration::from_hours(24);
+
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/transports.md")]
 struct Manual;
@@ -74,9 +76,10 @@ impl Nats {
         self
     }
 
-    /// How long the server may be out of reach before the session fails. The default is a minute.
+    /// How long the server may be out of reach before the session fails. The default is a minute,
+    /// and the most is a day.
     pub fn outage(mut self, limit: Duration) -> Self {
-        self.settings.outage = limit;
+        self.settings.outage = limit.min(LONGEST_OUTAGE);
         self
     }
 
@@ -107,6 +110,8 @@ impl Settings {
             name: self.stream.clone(),
             subjects: vec![subjects.clone()],
             retention: stream::RetentionPolicy::Interest,
+            // For what is left when both the server and a role are killed.
+            max_age: LONGEST_OUTAGE,
             ..Default::default()
         };
         let stream = self.jetstream.get_or_create_stream(config).await;

@@ -85,6 +85,7 @@ pub(super) fn start(
 
 impl Pipe {
     async fn run(self, outgoing: DuplexStream) {
+        let connects = self.connects();
         let carry = async {
             let (pulses, chunks) = self
                 .subscribe()
@@ -96,11 +97,18 @@ impl Pipe {
             }
         };
         let last = carry.await.map(|()| Vec::new()).map_err(io::Error::other);
-        let Settings { jetstream, stream, .. } = &self.settings;
-        _ = join!(
-            self.feed.chunks.send(last),
-            jetstream.delete_consumer_from_stream(&self.id, stream)
-        );
+        _ = join!(self.feed.chunks.send(last), self.clear_up(connects));
+    }
+
+    async fn clear_up(&self, connects_at_start: u64) -> Result<(), async_nats::Error> {
+        let stream = self.settings.jetstream.get_stream_no_info(&self.settings.stream).await?;
+        stream.delete_consumer(&self.id).await?;
+        // A server that was killed can come back with chunks that it knows to be acknowledged, and
+        // then never removes them.
+        if self.connects() != connects_at_start {
+            stream.purge().filter(self.lines(self.peer, self.role, &self.id)).await?;
+        }
+        Ok(())
     }
 
     async fn subscribe(&self) -> Result<(Subscriber, Subscriber), async_nats::Error> {
@@ -113,7 +121,7 @@ impl Pipe {
             filter_subject: self.lines(self.peer, self.role, &self.id),
             ack_policy: AckPolicy::Explicit,
             ack_wait: REDELIVERY,
-            inactive_threshold: outage.saturating_add(RECONNECTION).min(Duration::from_hours(24)),
+            inactive_threshold: *outage + RECONNECTION,
             ..Default::default()
         };
         jetstream.create_consumer_on_stream(consumer, stream).await?;
@@ -248,6 +256,11 @@ impl Pipe {
         }
     }
 
+    /// How often the client has connected to a server.
+    fn connects(&self) -> u64 {
+        self.client.statistics().connects.load(Relaxed)
+    }
+
     fn lines(&self, from: Role, to: Role, receiver: &str) -> String {
         format!("{}.{receiver}", self.subject("lines", from, to))
     }
@@ -282,17 +295,13 @@ impl Clock {
         // Never under a pulse a second, since the peer's limit may be shorter than ours.
         let period = pipe.settings.silence / 5;
         let period = period.clamp(Duration::from_millis(1), Duration::from_secs(1));
-        Self {
-            period,
-            connects: pipe.client.statistics().connects.load(Relaxed),
-            ..Self::default()
-        }
+        Self { period, connects: pipe.connects(), ..Self::default() }
     }
 
     fn tick(&mut self, pipe: &Pipe, has_peer: bool, behind: bool) -> Result<(), Failure> {
         let Settings { silence, outage, .. } = pipe.settings;
         let online = pipe.client.connection_state() == State::Connected;
-        let connects = pipe.client.statistics().connects.load(Relaxed);
+        let connects = pipe.connects();
         if connects != self.connects {
             (self.connects, self.grace) = (connects, RECONNECTION);
         }
