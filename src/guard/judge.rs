@@ -14,6 +14,8 @@ use crate::rpc::{Class, Id, Line, Malformed, Message, Side, Traffic, code, write
 const MOST_OPEN: usize = 100_000;
 /// How many messages of the largest size may wait for their turn.
 const BACKLOG: usize = 4;
+/// A server that logs to its output must not drown the other findings.
+const MOST_JUNK: u64 = 20;
 
 #[derive(Debug)]
 pub struct Judge<'p> {
@@ -34,6 +36,8 @@ struct Party<'p> {
     /// The bytes held for `queue`, early replies included.
     held: usize,
     stream: Stream,
+    /// How many of its lines were not messages.
+    junk: u64,
 }
 
 #[derive(Debug)]
@@ -43,6 +47,8 @@ enum Request {
     Queued,
     /// Queued, but answered all the same, since an observer holds nothing back.
     Answered(String),
+    /// Queued, and cancelled there.
+    Withdrawn,
     Awaited,
     /// A reply may still come, and must not be taken for that of a later request with this id.
     Cancelled,
@@ -115,7 +121,8 @@ impl<'p> Judge<'p> {
 
     pub fn close(&mut self, reason: &str) {
         let requests = mem::take(&mut self.parties[Side::Client]).requests.into_iter();
-        let is_open = |request: &Request| !matches!(request, Request::Cancelled);
+        let is_open =
+            |request: &Request| !matches!(request, Request::Withdrawn | Request::Cancelled);
         for (id, _) in requests.filter(|(_, request)| is_open(request)) {
             self.answer(Side::Client, Some(&id), &fault(code::INTERNAL_ERROR, reason));
         }
@@ -126,14 +133,22 @@ impl<'p> Judge<'p> {
 
     fn malformed(&mut self, from: Side, line: Line<'_>, malformed: &Malformed) {
         let Malformed { reason, code, id, is_call, .. } = malformed;
-        let start = String::from_utf8_lossy(&line.bytes[..line.bytes.len().min(80)]);
-        self.report(format!(
-            "{from} sent a line that is no message, as {reason}: {}",
-            start.trim()
-        ));
+        self.parties[from].junk += 1;
+        if self.parties[from].junk <= MOST_JUNK {
+            let start = String::from_utf8_lossy(&line.bytes[..line.bytes.len().min(80)]);
+            let last = self.parties[from].junk == MOST_JUNK;
+            let more = if last { " (later ones are not reported)" } else { "" };
+            self.report(format!(
+                "{from} sent a line that is no message{more}, as {reason}: {}",
+                start.trim()
+            ));
+        }
         let asker = &self.parties[from.other()];
-        let is_open =
-            |id: &Id| matches!(asker.requests.get(id), Some(Request::Ambient | Request::Awaited));
+        let is_open = |id: &Id| match asker.requests.get(id) {
+            Some(Request::Ambient | Request::Awaited) => true,
+            Some(Request::Queued) => self.settings.observe,
+            _ => false,
+        };
         if let Some(id) = malformed.answers(asker.awaited.as_ref()).filter(is_open) {
             let reason = format!("the reply cannot be read, as {reason}");
             self.abandon(from.other(), &id, code::INTERNAL_ERROR, &reason);
@@ -209,6 +224,7 @@ impl<'p> Judge<'p> {
                 self.send(from.other(), message.text);
             }
             Some((id, Request::Cancelled)) => _ = party.requests.remove(id),
+            Some((_, Request::Withdrawn)) => {}
             Some((id, Request::Awaited)) => {
                 self.settle(from, id, message);
                 self.parties[from.other()].requests.remove(id);
@@ -244,33 +260,27 @@ impl<'p> Judge<'p> {
     }
 
     fn cancel(&mut self, from: Side, id: &Id, message: &Message<'_>) {
-        let (party, error) = (&mut self.parties[from], fault(code::CANCELLED, "cancelled"));
-        match party.requests.get_mut(id) {
-            // The other side never heard of it.
-            Some(Request::Queued) if !self.settings.observe => {
-                party.requests.remove(id);
-                if let Some(index) =
-                    party.queue.iter().position(|call| call.id.as_ref() == Some(id))
-                {
-                    party.held -= party.queue.remove(index).map_or(0, |call| call.text.len());
-                }
-                return;
-            }
-            Some(request @ (Request::Ambient | Request::Queued)) => *request = Request::Cancelled,
-            Some(Request::Awaited) => self.count_as_error(from, &error),
-            Some(Request::Answered(_) | Request::Cancelled) | None => {}
+        // The other side has not heard of a request that is still queued.
+        let request = self.parties[from].requests.get(id);
+        if !matches!(request, Some(Request::Queued | Request::Withdrawn)) {
+            self.send(from.other(), message.text);
         }
-        self.send(from.other(), message.text);
+        self.give_up(from, id, &fault(code::CANCELLED, "cancelled"));
     }
 
     /// Answers a request with an error, in place of the side that it went to.
     fn abandon(&mut self, asker: Side, id: &Id, code: i32, reason: &str) {
         let error = fault(code, reason);
         self.answer(asker, Some(id), &error);
-        if let Some(Request::Awaited) =
-            self.parties[asker].requests.insert(id.clone(), Request::Cancelled)
-        {
-            self.count_as_error(asker, &error);
+        self.give_up(asker, id, &error);
+    }
+
+    fn give_up(&mut self, asker: Side, id: &Id, error: &Value) {
+        match self.parties[asker].requests.get_mut(id) {
+            Some(request @ Request::Ambient) => *request = Request::Cancelled,
+            Some(request @ Request::Queued) => *request = Request::Withdrawn,
+            Some(Request::Awaited) => self.count_as_error(asker, error),
+            _ => {}
         }
     }
 
@@ -312,14 +322,16 @@ impl<'p> Judge<'p> {
         };
         party.held -= text.len();
         let request = id.as_ref().and_then(|id| party.requests.remove(id));
-        self.decide(from, &reread(&text), &labels);
+        if self.settings.observe || !matches!(request, Some(Request::Withdrawn)) {
+            self.decide(from, &reread(&text), &labels);
+        }
         match (request, id) {
             (Some(Request::Answered(reply)), _) => {
                 self.parties[from].held -= reply.len();
                 self.reply(from.other(), &reread(&reply));
             }
-            (Some(Request::Cancelled), Some(id)) => {
-                self.abandon(from, &id, code::CANCELLED, "cancelled");
+            (Some(Request::Withdrawn), Some(id)) => {
+                self.give_up(from, &id, &fault(code::CANCELLED, "cancelled"));
             }
             _ => {}
         }

@@ -83,7 +83,7 @@ fn check(
     speller: &mut Speller,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Binding> {
-    if let Err(error) = check_size(block, protocol) {
+    if let Some(error) = check_size(block, protocol) {
         diagnostics.push(error);
         return None;
     }
@@ -100,7 +100,7 @@ fn check(
         let (label, patterns) = match entry {
             RpcEntry::Binding(label, patterns) => (label, patterns),
             RpcEntry::Ambient(methods) => {
-                errors.extend(methods.iter().filter_map(|method| check_ambient(method).err()));
+                errors.extend(methods.iter().filter_map(check_ambient));
                 binding.ambient.extend(methods.iter().map(|method| method.text.to_string()));
                 continue;
             }
@@ -121,7 +121,7 @@ fn check(
                         binding.rules.push(rule.clone());
                         uses[index].rules.push((rule, pattern.span));
                     }
-                    Err(error) => errors.push(error),
+                    Err(error) => errors.push(*error),
                 }
             }
         }
@@ -146,34 +146,28 @@ fn check(
     is_sound.then_some(binding)
 }
 
-fn check_size(block: &JsonRpc, protocol: &Protocol) -> Result<(), Diagnostic> {
+fn check_size(block: &JsonRpc, protocol: &Protocol) -> Option<Diagnostic> {
     let span = block.protocol.span;
     if protocol.roles.len() != 2 {
         let roles = count(protocol.roles.len(), "role");
         let message = format!("JSON-RPC joins two roles, and {} has {roles}", protocol.name);
-        return Err(bad(span, message, "bind a protocol of just the client and the server"));
+        return Some(bad(span, message, "bind a protocol of just the client and the server"));
     }
     let terms = block.entries.iter().map(|(_, entry)| match entry {
         RpcEntry::Binding(_, patterns) => patterns.iter().map(|p| 1 + p.conditions.len()).sum(),
         RpcEntry::Ambient(methods) => methods.len(),
     });
-    if terms.sum::<usize>() > MOST_TERMS {
-        let message = format!("this block has more than {MOST_TERMS} patterns and tests");
-        return Err(Diagnostic::error("limit", span, message));
-    }
-    Ok(())
+    let message = format!("this block has more than {MOST_TERMS} patterns and tests");
+    (terms.sum::<usize>() > MOST_TERMS).then(|| Diagnostic::error("limit", span, message))
 }
 
-fn check_ambient(method: &Name) -> Result<(), Diagnostic> {
-    match method.text.strip_suffix('*').unwrap_or(&method.text).contains('*') {
-        true => {
-            Err(bad(method.span, "`*` stands only for an ending", "write it as in \"tools/*\""))
-        }
-        false => Ok(()),
-    }
+fn check_ambient(method: &Name) -> Option<Diagnostic> {
+    let is_misplaced = method.text.strip_suffix('*').unwrap_or(&method.text).contains('*');
+    is_misplaced
+        .then(|| bad(method.span, "`*` stands only for an ending", "write it as in \"tools/*\""))
 }
 
-fn rule(label: &Name, from: Side, pattern: &Pattern) -> Result<Rule, Diagnostic> {
+fn rule(label: &Name, from: Side, pattern: &Pattern) -> Result<Rule, Box<Diagnostic>> {
     let traffic = match &pattern.traffic {
         ast::Traffic::Request(method) => Traffic::Request(method.text.to_string()),
         ast::Traffic::Notification(method) => Traffic::Notification(method.text.to_string()),
@@ -181,7 +175,7 @@ fn rule(label: &Name, from: Side, pattern: &Pattern) -> Result<Rule, Diagnostic>
         ast::Traffic::Error => Traffic::Error,
         ast::Traffic::Eof => Traffic::Eof,
     };
-    let refuse = |message, help| Err(bad(pattern.span, message, help));
+    let refuse = |message, help| Err(Box::new(bad(pattern.span, message, help)));
     if traffic.method() == Some(CANCELLED) {
         return refuse("a cancellation has no label", "it counts as an `error` reply; bind that");
     }
@@ -195,9 +189,10 @@ fn rule(label: &Name, from: Side, pattern: &Pattern) -> Result<Rule, Diagnostic>
     for (path, literal) in &pattern.conditions {
         let value = match literal {
             Literal::String(string) => Value::from(string.text.as_str()),
-            Literal::Scalar(Name { text, span }) => text.parse().map_err(|_| {
-                bad(*span, "this is not a JSON number", "remove any leading zeros, or quote it")
-            })?,
+            Literal::Scalar(scalar) => match scalar.text.parse() {
+                Ok(value) => value,
+                Err(_) => return refuse("this is not a JSON number", "remove any leading zeros"),
+            },
         };
         let test = Condition { path: path.iter().map(|key| key.text.to_string()).collect(), value };
         if conditions.iter().any(|earlier| earlier.contradicts(&test)) {

@@ -211,6 +211,13 @@ fn a_reply_that_cannot_be_trusted_becomes_an_error() {
 }
 
 #[test]
+fn a_flood_of_junk_is_reported_briefly() {
+    let mut wire = careful();
+    wire.holds(Server, "debug: working\n".repeat(1_000));
+    assert_eq!(wire.findings().len(), 20);
+}
+
+#[test]
 fn the_handshake_comes_first_and_may_be_pipelined() {
     let mut wire = Wire::new(include_str!("../../protocols/mcp-handshake.proto"), false);
     let refusal = wire.refuses(Client, call(1, "echo")).to_string();
@@ -254,7 +261,7 @@ fn the_server_may_ask_within_a_call() {
     wire.passes(Server, ask(2));
     // Cancelling the call also settles what the server asked for it.
     let (server, _) = wire.say(Client, cancel(1));
-    assert_eq!((&server[0]["id"], &server[1]), (&json!(2), &cancel(1)));
+    assert_eq!((&server[0], &server[1]["id"]), (&cancel(1), &json!(2)));
     wire.passes(Client, call(2, "a"));
 }
 
@@ -276,7 +283,7 @@ fn an_observer_passes_everything_and_judges_in_order() {
         wire.passes(Client, call(id, if id == 1 { "backup" } else { "delete_file" }));
     }
     wire.passes(Client, cancel(2));
-    [4, 3, 1].into_iter().for_each(|id| wire.passes(Server, fine(id)));
+    [4, 2, 3, 1].into_iter().for_each(|id| wire.passes(Server, fine(id)));
     wire.passes(Client, json!(["junk"]));
     wire.0.end(Client);
     wire.0.close("done");
@@ -289,6 +296,29 @@ fn an_observer_passes_everything_and_judges_in_order() {
         Vec::from_iter(found.iter().map(|found| (found.code, found.line))),
         [("violation", 7)]
     );
+}
+
+#[test]
+fn an_observer_follows_any_interleaving_to_its_end() {
+    for seed in 0..200 {
+        let (mut rng, mut wire) = (fastrand::Rng::with_seed(seed), Wire::new(BACKUP_FIRST, true));
+        let (mut unanswered, mut calls) = (Vec::new(), 0);
+        while calls < 20 || !unanswered.is_empty() {
+            rng.shuffle(&mut unanswered);
+            if calls < 20 && rng.bool() {
+                calls += 1;
+                wire.passes(Client, call(calls, "read"));
+                unanswered.push(calls);
+            } else if let Some(id) = unanswered.pop() {
+                let (cancels, answers) =
+                    [(true, true), (true, false), (false, true)][rng.usize(..3)];
+                cancels.then(|| wire.passes(Client, cancel(id)));
+                answers.then(|| wire.passes(Server, fine(id)));
+            }
+        }
+        let steps = wire.0.output().trace.iter().filter(|&&byte| byte == b'\n').count();
+        assert_eq!((wire.findings(), steps), (vec![], 40), "seed {seed}");
+    }
 }
 
 /// The policy is restated here from the server's side, with no help from the guard.

@@ -153,8 +153,12 @@ impl Link {
         tasks.spawn(async move {
             let (mut lines, mut buffer) = (Lines::new(max_line), vec![0; 64 << 10]);
             let (mut jobs, mut answering) = (Vec::new(), JoinSet::new());
-            while let Ok(length @ 1..) = input.read(&mut buffer).await {
-                lines.feed(&buffer[..length], |line| jobs.extend(reader.line(line)));
+            let mut is_open = true;
+            while is_open {
+                let length = input.read(&mut buffer).await.unwrap_or_default();
+                is_open = length > 0;
+                let bytes = if is_open { &buffer[..length] } else { b"\n" };
+                lines.feed(bytes, |line| jobs.extend(reader.line(line)));
                 for job in jobs.drain(..) {
                     reader.link.run(job, &mut answering).await;
                 }
