@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 
 use serde::de::{self, DeserializeOwned, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserializer, Serialize, Serializer};
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::to_string;
+use serde_json::value::to_raw_value;
 
 /// A payload type that can cross a process boundary: one with `Serialize` and `Deserialize`.
 #[diagnostic::on_unimplemented(
@@ -18,7 +19,7 @@ pub trait Portable: Serialize + DeserializeOwned {}
 impl<T: Serialize + DeserializeOwned> Portable for T {}
 
 /// A payload as JSON, or why it cannot be.
-pub type Encoded = serde_json::Result<Box<RawValue>>;
+pub type Encoded = serde_json::Result<String>;
 
 /// A protocol's messages as JSON. It is implemented only if every payload type is [`Portable`].
 pub trait Codec: Sized {
@@ -49,11 +50,11 @@ impl Shape {
             }
         }
         match self {
-            Self::Whole => to_raw_value(value),
-            Self::Field(name) => to_raw_value(&Object(Some((name, value)))),
+            Self::Whole => to_string(value),
+            Self::Field(name) => to_string(&Object(Some((name, value)))),
             Self::Optional(name) => {
                 let value = to_raw_value(value)?;
-                to_raw_value(&Object((value.get() != "null").then_some((name, value))))
+                to_string(&Object((value.get() != "null").then_some((name, value))))
             }
         }
     }

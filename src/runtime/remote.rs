@@ -5,6 +5,8 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::value::RawValue;
+
 use super::codec::Codec;
 use super::spec::{State, Step};
 use super::{Cause, Failure, Frame, Incoming, Role, Transport, Waiting};
@@ -33,12 +35,24 @@ pub(super) enum Heard {
 /// A [`Frame`] whose payload may yet turn out not to be JSON.
 pub(super) struct Draft {
     pub label: Cow<'static, str>,
-    pub payload: Option<Box<str>>,
+    pub payload: Option<String>,
 }
 
 impl From<Frame> for Draft {
     fn from(Frame { label, payload }: Frame) -> Self {
-        Self { label, payload: payload.map(Box::from) }
+        Self { label, payload: payload.map(|json| Box::<str>::from(json).into()) }
+    }
+}
+
+impl Draft {
+    /// Parses the payload, which `sender` wrote.
+    pub fn check(self, sender: Role) -> Result<Frame, Failure> {
+        let Self { label, payload } = self;
+        let payload = payload.map(RawValue::from_string).transpose().map_err(|error| {
+            let detail = format_args!("the payload of its {label:.80} is malformed: {error}");
+            Failure::new(sender, Cause::Violation, detail)
+        })?;
+        Ok(Frame { label, payload })
     }
 }
 
@@ -92,13 +106,17 @@ impl<T: Transport> Remote<T> {
         }
     }
 
+    /// A `Frame` holds checked JSON, so making one parses its payload once more than is needed.
+    /// This transport can do without.
+    #[cfg(feature = "net")]
+    fn as_peers(transport: &mut T) -> Option<&mut super::net::Peers> {
+        <dyn std::any::Any>::downcast_mut(transport)
+    }
+
     /// What one of the silent peers does next.
     async fn hear(&mut self, state: &'static State) -> Result<(Role, Heard), Failure> {
-        // A `Frame` holds checked JSON, so making one parses the payload once more than is needed.
         #[cfg(feature = "net")]
-        if let Some(peers) =
-            <dyn std::any::Any>::downcast_mut::<super::net::Peers>(&mut self.transport)
-        {
+        if let Some(peers) = Self::as_peers(&mut self.transport) {
             return peers.hear(&self.silent).await;
         }
         Ok(match self.transport.recv(Waiting::new(&self.silent, state.moves)).await? {
@@ -132,7 +150,12 @@ impl<T: Transport, M: Codec + Send + 'static> Link<M> for Remote<T> {
                 let detail = format_args!("its {label} cannot be written as JSON: {error}");
                 Failure::new(self.role, Cause::Failed, detail)
             })?;
-            Ok(self.transport.send(step.peer, Frame { label: label.into(), payload }).await?)
+            let draft = Draft { label: label.into(), payload };
+            #[cfg(feature = "net")]
+            if let Some(peers) = Self::as_peers(&mut self.transport) {
+                return Ok(peers.tell(step.peer, draft).await?);
+            }
+            Ok(self.transport.send(step.peer, draft.check(self.role)?).await?)
         })
     }
 

@@ -98,7 +98,8 @@ impl<M> Observer<M> {
         if let Some(trace) = self.trace.as_ref().filter(|trace| sent || trace.received) {
             let (from, to) = if sent { (role, step.peer) } else { (step.peer, role) };
             let encoder = self.encoder.filter(|_| !step.spec.payload.is_empty());
-            let payload = encoder.and_then(|encode| encode(message).ok());
+            let payload =
+                encoder.and_then(|encode| RawValue::from_string(encode(message).ok()?).ok());
             let (from, to, payload) = (from.name(), to.name(), payload.as_deref());
             (trace.hook)(&TraceEvent { session, from, to, label, payload });
         }

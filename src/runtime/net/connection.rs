@@ -8,7 +8,8 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
-use crate::runtime::wire::Line;
+use crate::runtime::remote::Draft;
+use crate::runtime::wire::{Line, encode_frame};
 use crate::runtime::{Cause, Failure};
 
 /// What a buffer may keep of its size after a long line.
@@ -114,21 +115,18 @@ pub(super) fn decode(line: &[u8]) -> Result<Line, ReadError> {
 }
 
 impl Writer {
-    /// Adds a line for [`flush`](Self::flush), unless the last has been said. It is left out if it
-    /// is over `limit`, and the error is its length.
-    pub fn queue(&mut self, line: &Line, limit: usize) -> Result<(), usize> {
-        if self.closed {
-            return Ok(());
+    /// Adds a message for [`flush`](Self::flush), unless the last line has been said. It is left out
+    /// if it is over `limit`, and the error is its length.
+    pub fn queue(&mut self, Draft { label, payload }: &Draft, limit: usize) -> Result<(), usize> {
+        let start = self.pending.len();
+        if !self.closed {
+            encode_frame(label, payload.as_deref(), &mut self.pending);
         }
-        let pending = &mut self.pending;
-        let start = pending.len();
-        line.encode(pending);
-        let length = pending.len() - start;
+        let length = self.pending.len() - start;
         if length > limit {
-            pending.truncate(start);
+            self.pending.truncate(start);
             return Err(length);
         }
-        self.closed = matches!(line, Line::End | Line::Failed(_));
         Ok(())
     }
 
@@ -149,7 +147,10 @@ impl Writer {
 
     /// Writes lines. If the stream is broken, its reader will say so, and may know better why.
     pub async fn say(&mut self, lines: &[Line]) {
-        lines.iter().for_each(|line| _ = self.queue(line, usize::MAX));
+        if !self.closed {
+            lines.iter().for_each(|line| line.encode(&mut self.pending));
+            self.closed = matches!(lines, [.., Line::End | Line::Failed(_)]);
+        }
         _ = self.flush().await;
     }
 }

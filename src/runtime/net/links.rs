@@ -18,7 +18,7 @@ use super::inbox::{Inbox, Next};
 use super::route::Route;
 use crate::runtime::remote::{Draft, Heard};
 use crate::runtime::wire::{Line, Opening, skim};
-use crate::runtime::{Cause, Failure, Frame, Role};
+use crate::runtime::{Cause, Failure, Role};
 
 /// Dropping it closes the connections.
 pub(super) struct Links {
@@ -61,13 +61,13 @@ impl Links {
         opened.map_err(|_| self.shared.inbox().lateness(patience))?
     }
 
-    pub async fn send(&self, to: Role, frame: Frame) -> Result<(), Failure> {
+    pub async fn send(&self, to: Role, draft: Draft) -> Result<(), Failure> {
         let shared = &*self.shared;
         shared.inbox().sending(to)?;
         let mut writer = shared.writers[to.index()].lock().await;
         let stranger = || Failure::new(shared.role, Cause::Failed, format!("{to} is not its peer"));
         let writer = writer.as_mut().ok_or_else(stranger)?;
-        writer.queue(&Line::Frame(frame), shared.max_line).map_err(|length| {
+        writer.queue(&draft, shared.max_line).map_err(|length| {
             let limit = shared.max_line;
             let detail =
                 format!("its message to {to} is {length} bytes, over the limit of {limit}");
@@ -137,7 +137,7 @@ impl Shared {
             let bytes = reader.read_bytes(self.max_line).await.map_err(blame)?;
             next = if let Some((label, payload)) = skim(bytes) {
                 let draft =
-                    Draft { label: label.to_owned().into(), payload: payload.map(Box::from) };
+                    Draft { label: label.to_owned().into(), payload: payload.map(String::from) };
                 self.update(|inbox| inbox.push(peer, draft))?
             } else {
                 let line = decode(bytes).map_err(blame)?;

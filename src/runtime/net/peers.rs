@@ -6,7 +6,6 @@ use std::process::Stdio;
 use std::time::Duration;
 use std::{io, mem};
 
-use serde_json::value::RawValue;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::process::{Child, Command};
@@ -151,6 +150,15 @@ impl Peers {
         self.pipes(peer, tokio::io::stdin(), tokio::io::stdout())
     }
 
+    /// [`Transport::send`] for a caller that has just written the payload.
+    pub(in crate::runtime) fn tell(
+        &mut self,
+        to: Role,
+        draft: Draft,
+    ) -> impl Future<Output = Result<(), Failure>> {
+        self.links().send(to, draft)
+    }
+
     /// [`Transport::recv`] for a caller that goes on to parse the payload.
     pub(in crate::runtime) fn hear(
         &mut self,
@@ -206,21 +214,14 @@ impl Transport for Peers {
     }
 
     fn send(&mut self, to: Role, frame: Frame) -> impl Future<Output = Result<(), Failure>> {
-        self.links().send(to, frame)
+        self.tell(to, frame.into())
     }
 
     async fn recv(&mut self, waiting: Waiting<'_>) -> Result<Incoming, Failure> {
-        let (peer, Draft { label, payload }) = match self.hear(waiting.peers).await? {
-            (peer, Heard::Frame(draft)) => (peer, draft),
-            (peer, Heard::Finished) => return Ok(Incoming::Finished(peer)),
-        };
-        match payload.map(|json| RawValue::from_string(json.into())).transpose() {
-            Ok(payload) => Ok(Incoming::Frame(peer, Frame { label, payload })),
-            Err(error) => {
-                let detail = format_args!("the payload of its {label:.80} is malformed: {error}");
-                Err(Failure::new(peer, Cause::Violation, detail))
-            }
-        }
+        Ok(match self.hear(waiting.peers).await? {
+            (peer, Heard::Frame(draft)) => Incoming::Frame(peer, draft.check(peer)?),
+            (peer, Heard::Finished) => Incoming::Finished(peer),
+        })
     }
 
     async fn finish(&mut self) -> Result<(), Failure> {

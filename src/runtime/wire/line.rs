@@ -96,10 +96,6 @@ impl Line {
 
     /// Appends the line and its line break.
     pub fn encode(&self, out: &mut Vec<u8>) {
-        fn put(out: &mut Vec<u8>, key: &str, value: &impl Serialize) {
-            out.extend_from_slice(key.as_bytes());
-            serde_json::to_writer(out, value).expect("plain data can be written to memory");
-        }
         match self {
             Self::Hello(hello) => put(out, r#"{"hello":"#, hello),
             Self::Contracts(protocol) => put(out, r#"{"contracts":"#, protocol),
@@ -107,20 +103,28 @@ impl Line {
             Self::End => put(out, r#"{"end":"#, &true),
             Self::Failed(failure) => put(out, r#"{"failed":"#, failure),
             Self::Frame(Frame { label, payload }) => {
-                put(out, r#"{"label":"#, label);
-                if let Some(payload) = payload {
-                    out.extend_from_slice(br#","payload":"#);
-                    let start = out.len();
-                    out.extend_from_slice(payload.get().as_bytes());
-                    // Raw JSON may be laid out over several lines. It has no break within a string.
-                    for at in memchr::memchr_iter(b'\n', payload.get().as_bytes()) {
-                        out[start + at] = b' ';
-                    }
-                }
+                return encode_frame(label, payload.as_deref().map(RawValue::get), out);
             }
         }
         out.extend_from_slice(b"}\n");
     }
+}
+
+pub fn encode_frame(label: &str, payload: Option<&str>, out: &mut Vec<u8>) {
+    put(out, r#"{"label":"#, &label);
+    if let Some(payload) = payload.map(str::as_bytes) {
+        out.extend_from_slice(br#","payload":"#);
+        let start = out.len();
+        out.extend_from_slice(payload);
+        // Raw JSON may be laid out over several lines. It has no break within a string.
+        memchr::memchr_iter(b'\n', payload).for_each(|at| out[start + at] = b' ');
+    }
+    out.extend_from_slice(b"}\n");
+}
+
+fn put(out: &mut Vec<u8>, key: &str, value: &impl Serialize) {
+    out.extend_from_slice(key.as_bytes());
+    serde_json::to_writer(out, value).expect("plain data can be written to memory");
 }
 
 impl Hello {

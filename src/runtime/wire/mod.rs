@@ -9,6 +9,7 @@ mod roster;
 mod skim;
 mod starvation;
 
+pub(super) use line::encode_frame;
 pub use line::{Hello, Line, Member};
 pub use opening::Opening;
 pub use skim::skim;
