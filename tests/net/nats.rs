@@ -113,8 +113,8 @@ async fn messages_arrive_once_and_in_order_through_restarts() {
 #[ignore = "needs nats-server"]
 async fn messages_arrive_once_and_in_order_through_redelivery() {
     let server = Server::start().await;
-    let clients = clients(&server).await;
-    let (watcher, consumer) = (server.connect().await, clients[1].client());
+    let (watcher, (unlucky, cut)) = join!(server.connect(), server.connect_badly());
+    let clients = [server.connect().await, unlucky, server.connect().await];
     let mut acks = watcher.client().subscribe("$JS.ACK.mpst.>").await.unwrap();
     let mut chunks = watcher.client().subscribe("mpst.lines.again.A.B.*").await.unwrap();
     // As a sender does when the server's answer is lost.
@@ -126,15 +126,28 @@ async fn messages_arrive_once_and_in_order_through_redelivery() {
             }
         }
     });
-    let reconnect = async |n| {
-        if n % 200 == 100 {
-            consumer.force_reconnect().await.unwrap();
+    // At the first cut, chunks are on their way to B.
+    let interrupt = async |n| {
+        if n % 200 == 0 {
+            cut.notify_one();
         }
     };
-    stream(session(&clients, "again"), (1000, 8 << 10), reconnect).await;
+    soon(stream(session(&clients, "again"), (1000, 8 << 10), interrupt)).await;
     repeat.abort();
     // The fifth token counts a message's deliveries.
     while soon(acks.next()).await.unwrap().subject.split('.').nth(4) == Some("1") {}
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server"]
+async fn roles_may_create_the_stream_at_once() {
+    let server = Server::start().await;
+    let clients = clients(&server).await;
+    for n in 0..15 {
+        let [mut a, mut b, mut c] =
+            opened(session(&clients, "first").map(|end| end.stream(format!("new{n}")))).await;
+        try_join!(a.finish(), b.finish(), c.finish()).unwrap();
+    }
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{env, thread};
 
@@ -9,8 +10,9 @@ use mpst::runtime::nats::async_nats::{self, jetstream};
 use mpst::runtime::net::{Listener, Peers};
 use mpst::runtime::{Error, Frame, Incoming, Role, Transport, Waiting};
 use serde_json::value::to_raw_value;
-use tokio::net::TcpSocket;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::process::{Child, Command};
+use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use crate::agents;
@@ -176,6 +178,25 @@ impl Server {
 
     pub async fn connect(&self) -> jetstream::Context {
         jetstream::new(async_nats::connect(self.address()).await.unwrap())
+    }
+
+    /// A client whose connection, when told to, loses what comes for a while and then breaks.
+    pub async fn connect_badly(&self) -> (jetstream::Context, Arc<Notify>) {
+        let relay = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (address, server) = (relay.local_addr().unwrap().to_string(), self.address());
+        let cut = Arc::new(Notify::new());
+        let told = cut.clone();
+        tokio::spawn(async move {
+            while let Ok((mut near, _)) = relay.accept().await {
+                let mut far = TcpStream::connect(&server).await.unwrap();
+                tokio::select! {
+                    biased;
+                    () = told.notified() => sleep(Duration::from_millis(500)).await,
+                    _ = tokio::io::copy_bidirectional(&mut near, &mut far) => {}
+                }
+            }
+        });
+        (jetstream::new(async_nats::connect(address).await.unwrap()), cut)
     }
 
     /// With SIGKILL.

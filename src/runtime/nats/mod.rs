@@ -114,8 +114,13 @@ impl Settings {
             max_age: LONGEST_OUTAGE,
             ..Default::default()
         };
-        let stream = self.jetstream.get_or_create_stream(config).await;
-        let stream = stream.map_err(|error| error.to_string())?;
+        let stream = match self.jetstream.get_or_create_stream(config).await {
+            Ok(stream) => stream,
+            // Of two roles that create it at once, the server may refuse one.
+            Err(error) => {
+                self.jetstream.get_stream(&self.stream).await.map_err(|_| error.to_string())?
+            }
+        };
         let found = &stream.cached_info().config;
         if found.retention != stream::RetentionPolicy::Interest
             || !found.subjects.contains(&subjects)
