@@ -106,7 +106,7 @@ impl Args {
             Ok(new) if is_stdin(&entry.path) && !self.check => Done::Text(new),
             Ok(new) if new == old => Done::Unchanged,
             Ok(new) if self.check => {
-                let name = path.display().to_string();
+                let name = output::one_line(path.display());
                 let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(old, &new);
                 Done::Diff(diff.unified_diff().header(&name, &name).to_string())
             }

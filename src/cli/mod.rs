@@ -99,11 +99,12 @@ impl Failure {
         Self::Trouble(format!("cannot {verb} {}: {error}", path.display()))
     }
 
-    /// The worst of `failures`, with every trouble in it.
+    /// The worst of `failures`. Each trouble but the last is reported here.
     pub fn all(failures: Vec<Self>) -> Outcome {
         let worst = failures.into_iter().reduce(|first, second| match (first, second) {
-            (Self::Trouble(first), Self::Trouble(second)) => {
-                Self::Trouble(format!("{first}\nerror: {second}"))
+            (Self::Trouble(first), second @ Self::Trouble(_)) => {
+                output::say(format_args!("error: {first}"));
+                second
             }
             (Self::Findings, other) | (other, Self::Findings) => other,
         });

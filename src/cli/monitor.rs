@@ -148,12 +148,11 @@ impl Reporter<'_> {
         let Finding { code, message, line, session, span, allowed } = finding;
         let session =
             session.as_ref().map(|id| format!(" in session {id:.80}")).unwrap_or_default();
-        // The log's own text must not start a line that looks like ours.
-        let mut text = format!("{}:{line}: {code}{session}: {message}", self.log.display())
-            .replace('\n', "\\n");
+        let log = self.log.display();
+        let mut text = output::one_line(format_args!("{log}:{line}: {code}{session}: {message}"));
         if let Some(Place { file, line, column, .. }) = span.map(|at| Place::new(at, self.sources))
         {
-            _ = write!(text, "\n  protocol: {file}:{line}:{column}");
+            _ = write!(text, "\n  protocol: {}:{line}:{column}", output::one_line(file));
         }
         if !allowed.is_empty() {
             _ = write!(text, "\n  allowed:  {}", list(allowed, "or"));

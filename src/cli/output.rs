@@ -45,7 +45,12 @@ pub fn print_json(value: &impl Serialize) -> Outcome {
 
 /// Tells the person one line.
 pub fn say(line: impl Display) {
-    tell(&format!("{}\n", report::plain(&line.to_string())));
+    tell(&format!("{}\n", report::plain(&one_line(line))));
+}
+
+/// A file's name or a peer's text must not start a line that a person, or CI, takes for ours.
+pub fn one_line(text: impl Display) -> String {
+    text.to_string().replace('\n', "\\n")
 }
 
 /// Tells the person text that is already safe for a terminal.

@@ -162,3 +162,20 @@ fn every_command_has_help_with_examples_and_completions() {
         mpst(".", &["explain", "race"], "").stdout.starts_with("race\n\nA message can overtake")
     );
 }
+
+#[test]
+#[cfg(unix)]
+fn a_file_name_cannot_start_a_line() {
+    let name = "a\n::error::b.proto";
+    let files = folder(&[(name, "A → B: { Yes: B → C: Go, No }")]);
+    for args in [
+        &["check", name][..],
+        &["check", "gone\n::error::", "lost\n::error::"],
+        &["fmt", "--check", name],
+        &["check", "--fix", name],
+    ] {
+        let ran = mpst(&files, args, "");
+        let printed = ran.stdout + &ran.stderr;
+        assert!(printed.contains("::error::") && !printed.contains("\n::"), "{printed}");
+    }
+}

@@ -212,7 +212,7 @@ impl State {
             self.began = (Instant::now(), awaited);
         }
         for finding in self.guard.output().findings.drain(..) {
-            output::say(format_args!("mpst guard: {}", finding.replace('\n', "\\n")));
+            output::say(format_args!("mpst guard: {finding}"));
             if self.outcome.is_ok() {
                 self.outcome = Err(Failure::Findings);
             }
