@@ -1,11 +1,13 @@
-//! The protocols that the docs show are checked.
+//! The protocols and commands that the docs show are run.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
+use std::process::Command;
 
 use mpst::{Analysis, Options};
 
-use crate::{codes, drawn, files, read};
+use crate::command::{folder, mpst};
+use crate::{codes, drawn, files, projected, read};
 
 /// The words after each opening fence, and the text inside it.
 fn blocks(page: &str) -> impl Iterator<Item = (Vec<&str>, &str)> {
@@ -58,6 +60,56 @@ fn examples_pass_or_fail_as_tagged() {
         }
     }
     assert!(checked > 2 * mpst::explain::PAGES.len());
+}
+
+#[test]
+fn transcripts_are_what_the_commands_print() {
+    let pages = Vec::from_iter(pages().iter().map(read));
+    let transcripts =
+        pages.iter().flat_map(|page| blocks(page)).filter(|(tags, _)| tags.contains(&"run"));
+    let mut count = 0;
+    for (_, text) in transcripts {
+        let (command, printed) = text.strip_prefix("$ mpst ").unwrap().split_once('\n').unwrap();
+        let ran = mpst(".", &Vec::from_iter(command.split(' ')), "");
+        assert_eq!((ran.stdout + &ran.stderr).trim_end(), printed);
+        count += 1;
+    }
+    assert!(count >= 2);
+}
+
+#[test]
+fn the_readme_shows_the_real_handoff() {
+    let readme = read("README.md");
+    let (_, shown) = blocks(&readme).find(|(tags, _)| tags[0] == "mpst").unwrap();
+    assert_eq!(projected(shown), projected(&read("protocols/handoff.proto")));
+}
+
+#[test]
+fn each_step_of_the_workflow_catches_its_fault() {
+    let page = read("docs/ci.md");
+    let steps = Vec::from_iter(page.lines().filter_map(|line| line.split_once("- run: mpst ")));
+    let text = "protocol Ask(A, B) {\n  A → B: Request\n}\n";
+    let project = folder(&[("protocols/ask.proto", text)]);
+    let succeeds = |script: &str| {
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", script]).current_dir(&project).env("GITHUB_BASE_REF", "main");
+        shell.env("MPST", env!("CARGO_BIN_EXE_mpst")).output().unwrap().status.success()
+    };
+    assert!(succeeds(
+        r#""$MPST" generate protocols/ask.proto --out src/protocols
+        git init; git add .; git -c user.name=a -c user.email=a@example.com commit -m base
+        git update-ref refs/remotes/origin/main HEAD"#
+    ));
+    for (text, expected) in [
+        (text.into(), [true; 4]),
+        (text.replace("  A", "A"), [true, false, true, true]),
+        (text.replace("Request", "Order"), [true, true, false, false]),
+        (text.replace("→ B", "→ C"), [false, true, false, false]),
+    ] {
+        std::fs::write(project.path().join("protocols/ask.proto"), &text).unwrap();
+        let passed = steps.iter().map(|(_, args)| succeeds(&format!("\"$MPST\" {args}")));
+        assert_eq!(Vec::from_iter(passed), expected, "{text}");
+    }
 }
 
 #[test]
