@@ -1,4 +1,5 @@
-//! Calls `echo` on the official Python server, directly and through the guard in turn.
+//! Calls `echo` on the official Python server, in turn directly, through the guard and through `cat`,
+//! which costs what any proxy must.
 //!
 //! The client here costs next to nothing, so the guard's share is larger than with a real one.
 
@@ -10,7 +11,7 @@ use serde_json::{Value, json};
 
 const SERVER: [&str; 2] = ["target/mcp/python/bin/python", "tests/agents/server.py"];
 /// Two processes of one program differ in speed, so several of each kind are averaged.
-const PAIRS: usize = 5;
+const ROUNDS: usize = 12;
 const CALLS: usize = 2_000;
 /// Calls in a row to one server, as a client makes them.
 const BURST: usize = 50;
@@ -19,25 +20,27 @@ struct Server(Child, BufReader<ChildStdout>);
 
 pub fn run() {
     let guard = [crate::MPST, "guard", "protocols/backup-first.proto", "--"];
-    let mut means = [0.0; 2];
-    for _ in 0..PAIRS {
-        let mut servers = [Server::start(&SERVER), Server::start(&[&guard[..], &SERVER].concat())];
-        let mut times = [Vec::new(), Vec::new()];
-        for call in 0..2 * CALLS {
-            let turn = call / BURST % 2;
+    let cat = ["sh", "-c", r#"cat | "$@" | cat"#, "sh"];
+    let mut means = [0.0; 3];
+    for _ in 0..ROUNDS {
+        let mut servers =
+            [&[][..], &guard, &cat].map(|proxy| Server::start(&[proxy, &SERVER].concat()));
+        let mut times = [const { Vec::new() }; 3];
+        for call in 0..3 * CALLS {
+            let turn = call / BURST % 3;
             times[turn].push(servers[turn].echo(call + 1));
         }
         for ((mean, mut times), Server(mut child, _)) in means.iter_mut().zip(times).zip(servers) {
             times.sort_by(f64::total_cmp);
-            *mean += times[CALLS / 2] / PAIRS as f64;
+            *mean += times[CALLS / 2] / ROUNDS as f64;
             assert!(child.wait().unwrap().success());
         }
     }
-    let [direct, guarded] = means;
-    let added = (guarded / direct - 1.0) * 100.0;
-    println!(
-        "guard, median round trip: {direct:.0} µs direct, {guarded:.0} µs guarded ({added:+.1}%)"
-    );
+    let [direct, guarded, piped] = means;
+    println!("median round trip to the Python server: {direct:.0} µs");
+    for (name, time) in [("the guard", guarded), ("cat", piped)] {
+        println!("  through {name}: {time:.0} µs, {:+.1}%", (time / direct - 1.0) * 100.0);
+    }
 }
 
 impl Server {

@@ -41,8 +41,8 @@ const COMMANDS: [(&str, i32, usize); 12] = [
     ("generate p.proto --out out", 0, 10),
     ("generate p.scr --out out", 0, 10),
     ("fmt --check p.proto", 1, 1),
-    ("graph p.proto", 0, 30),
-    ("graph p.scr --view states", 0, 30),
+    ("graph p.proto", 0, 3),
+    ("graph p.scr --view states", 0, 3),
     ("convert p.scr", 0, 1),
     ("breaking p.scr changed.proto", 1, 1),
 ];

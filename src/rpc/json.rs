@@ -20,13 +20,18 @@ impl<'a> Object<'a> {
 
     /// The value of `key`. Some parsers ignore case, so no other key may differ only in that.
     pub fn get(&self, key: &str) -> Result<Option<&'a RawValue>, String> {
-        let mut alike = self.0.iter().filter(|(name, _)| folded(name).eq(folded(key)));
+        let mut alike = self.0.iter().filter(|(name, _)| are_alike(name, key));
         match (alike.next(), alike.next()) {
             (None, _) => Ok(None),
             (Some((name, value)), None) if name == key => Ok(Some(value)),
             _ => Err(format!("the key `{key}` is repeated, or written in another case")),
         }
     }
+}
+
+fn are_alike(one: &str, other: &str) -> bool {
+    one.eq_ignore_ascii_case(other)
+        || !(one.is_ascii() && other.is_ascii()) && folded(one).eq(folded(other))
 }
 
 fn folded(key: &str) -> impl Iterator<Item = char> {
