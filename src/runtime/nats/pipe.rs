@@ -85,7 +85,6 @@ pub(super) fn start(
 
 impl Pipe {
     async fn run(self, outgoing: DuplexStream) {
-        let connects = self.connects();
         let carry = async {
             let (pulses, chunks) = self
                 .subscribe()
@@ -97,16 +96,17 @@ impl Pipe {
             }
         };
         let last = carry.await.map(|()| Vec::new()).map_err(io::Error::other);
-        _ = join!(self.feed.chunks.send(last), self.clear_up(connects));
+        _ = join!(self.feed.chunks.send(last), self.clear_up());
     }
 
-    async fn clear_up(&self, connects_at_start: u64) -> Result<(), async_nats::Error> {
+    async fn clear_up(&self) -> Result<(), async_nats::Error> {
         let stream = self.settings.jetstream.get_stream_no_info(&self.settings.stream).await?;
         stream.delete_consumer(&self.id).await?;
-        // A server that was killed can come back with chunks that it knows to be acknowledged, and
-        // then never removes them.
-        if self.connects() != connects_at_start {
-            stream.purge().filter(self.lines(self.peer, self.role, &self.id)).await?;
+        // The server can keep a chunk that came just as the consumer went, or that was acknowledged
+        // just before the server was killed.
+        let lines = self.lines(self.peer, self.role, &self.id);
+        if stream.get_last_raw_message_by_subject(&lines).await.is_ok() {
+            stream.purge().filter(lines).await?;
         }
         Ok(())
     }
