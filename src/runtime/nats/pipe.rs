@@ -102,12 +102,9 @@ impl Pipe {
     async fn clear_up(&self) -> Result<(), async_nats::Error> {
         let stream = self.settings.jetstream.get_stream_no_info(&self.settings.stream).await?;
         stream.delete_consumer(&self.id).await?;
-        // The server can keep a chunk that came just as the consumer went, or that was acknowledged
-        // just before the server was killed.
-        let lines = self.lines(self.peer, self.role, &self.id);
-        if stream.get_last_raw_message_by_subject(&lines).await.is_ok() {
-            stream.purge().filter(lines).await?;
-        }
+        // The server can keep a chunk that is acknowledged just as its consumer goes, or just before
+        // the server is killed.
+        stream.purge().filter(self.lines(self.peer, self.role, &self.id)).await?;
         Ok(())
     }
 
