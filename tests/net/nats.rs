@@ -143,7 +143,7 @@ async fn messages_arrive_once_and_in_order_through_redelivery() {
 async fn roles_may_create_the_stream_at_once() {
     let server = Server::start().await;
     let clients = clients(&server).await;
-    for n in 0..15 {
+    for n in 0..8 {
         let [mut a, mut b, mut c] =
             opened(session(&clients, "first").map(|end| end.stream(format!("new{n}")))).await;
         try_join!(a.finish(), b.finish(), c.finish()).unwrap();

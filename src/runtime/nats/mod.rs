@@ -115,10 +115,13 @@ impl Settings {
             ..Default::default()
         };
         let stream = match self.jetstream.get_or_create_stream(config).await {
-            Ok(stream) => stream,
-            // Of two roles that create it at once, the server may refuse one.
-            Err(error) => {
-                self.jetstream.get_stream(&self.stream).await.map_err(|_| error.to_string())?
+            Ok(stream) if stream.cached_info().state.last_sequence > 0 => stream,
+            // Other roles may be creating it too. Until all are done, nats-server 2.9 can refuse one
+            // of them, or lose a consumer.
+            first => {
+                tokio::time::sleep(Duration::from_millis(300)).await;
+                let again = self.jetstream.get_stream(&self.stream).await;
+                again.or(first).map_err(|error| error.to_string())?
             }
         };
         let found = &stream.cached_info().config;
