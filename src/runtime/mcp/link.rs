@@ -157,8 +157,12 @@ impl Link {
             while is_open {
                 let length = input.read(&mut buffer).await.unwrap_or_default();
                 is_open = length > 0;
-                let bytes = if is_open { &buffer[..length] } else { b"\n" };
-                lines.feed(bytes, |line| jobs.extend(reader.line(line)));
+                let each = |line: Line<'_>| jobs.extend(reader.line(line));
+                if is_open {
+                    lines.feed(&buffer[..length], each)
+                } else {
+                    lines.finish(each)
+                }
                 for job in jobs.drain(..) {
                     reader.link.run(job, &mut answering).await;
                 }
