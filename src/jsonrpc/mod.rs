@@ -189,10 +189,10 @@ fn rule(label: &Name, from: Side, pattern: &Pattern) -> Result<Rule, Box<Diagnos
     for (path, literal) in &pattern.conditions {
         let value = match literal {
             Literal::String(string) => Value::from(string.text.as_str()),
-            Literal::Scalar(scalar) => match scalar.text.parse() {
-                Ok(value) => value,
-                Err(_) => return refuse("this is not a JSON number", "remove any leading zeros"),
-            },
+            Literal::Scalar(Name { text, span }) => text.parse().map_err(|_| {
+                let help = "remove any leading zeros, or quote it";
+                Box::new(bad(*span, "this is not a JSON number", help))
+            })?,
         };
         let test = Condition { path: path.iter().map(|key| key.text.to_string()).collect(), value };
         if conditions.iter().any(|earlier| earlier.contradicts(&test)) {
