@@ -142,7 +142,7 @@ fn git(folder: &Path, args: &[&str]) -> Outcome<String> {
         true => Ok(String::from_utf8_lossy(&output.stdout).into()),
         false => Err(Failure::Trouble(format!(
             "git: {}",
-            String::from_utf8_lossy(&output.stderr).trim_end()
+            Vec::from_iter(String::from_utf8_lossy(&output.stderr).split_whitespace()).join(" ")
         ))),
     }
 }
