@@ -10,6 +10,8 @@ mod guard;
 mod handoff;
 mod monitor;
 mod official;
+#[path = "../support/page.rs"]
+mod page;
 #[path = "../../examples/mcp/protocols/mod.rs"]
 mod protocols;
 #[cfg(unix)]

@@ -72,7 +72,7 @@ fn a_call_before_initialize_never_arrives() {
 #[ignore = "needs the MCP software that tests/agents/install fetches"]
 fn the_policy_of_the_guide_holds() {
     let guide = include_str!("../../docs/guard.md");
-    let policy = guide.split("```mpst\n").nth(1).unwrap().split("```").next().unwrap();
+    let policy = crate::page::tagged(guide, "mpst").next().unwrap();
     let policy = policy.replace("\"backup\"", "\"echo\"").replace("\"delete_file\"", "\"get-sum\"");
     for server in [NODE_SERVER, PYTHON_SERVER] {
         let seen = converse("forbidden", "auto", &policy, server);

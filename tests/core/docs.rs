@@ -7,16 +7,8 @@ use std::process::Command;
 use mpst::{Analysis, Options};
 
 use crate::command::{folder, mpst};
+use crate::page::{blocks, tagged};
 use crate::{codes, drawn, files, projected, read};
-
-/// The words after each opening fence, and the text inside it.
-fn blocks(page: &str) -> impl Iterator<Item = (Vec<&str>, &str)> {
-    page.split("\n```")
-        .skip(1)
-        .step_by(2)
-        .filter_map(|block| block.split_once('\n'))
-        .map(|(tag, text)| (tag.split(' ').collect(), text))
-}
 
 fn pages() -> Vec<PathBuf> {
     [files(".", "md"), files("docs", "md"), files("docs/diagnostics", "md")].concat()
@@ -65,13 +57,11 @@ fn examples_pass_or_fail_as_tagged() {
 #[test]
 fn transcripts_are_what_the_commands_print() {
     let pages = Vec::from_iter(pages().iter().map(read));
-    let transcripts =
-        pages.iter().flat_map(|page| blocks(page)).filter(|(tags, _)| tags.contains(&"run"));
     let mut count = 0;
-    for (_, text) in transcripts {
+    for text in pages.iter().flat_map(|page| tagged(page, "run")) {
         let (command, printed) = text.strip_prefix("$ mpst ").unwrap().split_once('\n').unwrap();
         let ran = mpst(".", &Vec::from_iter(command.split(' ')), "");
-        assert_eq!((ran.stdout + &ran.stderr).trim_end(), printed);
+        assert_eq!(ran.stdout + &ran.stderr, printed);
         count += 1;
     }
     assert!(count >= 2);
@@ -80,7 +70,7 @@ fn transcripts_are_what_the_commands_print() {
 #[test]
 fn the_readme_shows_the_real_handoff() {
     let readme = read("README.md");
-    let (_, shown) = blocks(&readme).find(|(tags, _)| tags[0] == "mpst").unwrap();
+    let shown = tagged(&readme, "mpst").next().unwrap();
     assert_eq!(projected(shown), projected(&read("protocols/handoff.proto")));
 }
 

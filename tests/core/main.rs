@@ -11,6 +11,8 @@ mod docs;
 mod execution;
 mod language;
 mod limits;
+#[path = "../support/page.rs"]
+mod page;
 #[path = "../support/random.rs"]
 mod random;
 mod repair;

@@ -137,6 +137,6 @@ fn deep_nesting_gives_text_of_linear_size() {
 #[test]
 fn the_example_in_the_docs() {
     let page = include_str!("../../docs/formatting.md");
-    let block = |tag| page.split_once(tag).unwrap().1.split_once("```").unwrap().0;
-    assert_eq!(formatted(block("```text\n")), block("```mpst\n"));
+    let block = |tag| crate::page::tagged(page, tag).next().unwrap();
+    assert_eq!(formatted(block("text")), block("mpst"));
 }

@@ -3,6 +3,8 @@
 
 mod command;
 mod layout;
+#[path = "../support/page.rs"]
+mod page;
 mod properties;
 #[path = "../support/command.rs"]
 mod support;

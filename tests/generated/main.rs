@@ -8,6 +8,8 @@ mod compiles;
 mod docs;
 mod names;
 mod output;
+#[path = "../support/page.rs"]
+mod page;
 #[path = "../support/random.rs"]
 mod random;
 #[path = "../support/scratch.rs"]

@@ -6,6 +6,8 @@ mod breaking;
 mod command;
 mod execution;
 mod notation;
+#[path = "../support/page.rs"]
+mod page;
 #[expect(dead_code, reason = "only its naive projection is used here")]
 #[path = "../core/execution.rs"]
 mod projection;
@@ -66,14 +68,4 @@ fn files(folder: &str) -> Vec<(String, String)> {
     files.sort();
     assert!(!files.is_empty(), "{folder}");
     files
-}
-
-/// What is inside each fence of a page.
-fn blocks(page: &str) -> Vec<String> {
-    let page = std::fs::read_to_string(page).unwrap();
-    page.split("```")
-        .skip(1)
-        .step_by(2)
-        .map(|block| block.split_once('\n').unwrap().1.into())
-        .collect()
 }

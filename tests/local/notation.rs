@@ -1,7 +1,8 @@
 //! Reading local types, and printing them so that they read back.
 
 use crate::command::mpst;
-use crate::{analyse, blocks, codes, drawn, files, hashes, projected, verified};
+use crate::page::blocks;
+use crate::{analyse, codes, drawn, files, hashes, projected, verified};
 
 fn names(text: &str) -> Vec<&'static str> {
     verified(text).iter().map(|protocol| protocol.name.as_str()).collect()
@@ -161,7 +162,8 @@ Work_1 = ?Hello.End
 
 #[test]
 fn the_guide_shows_what_dual_prints() {
-    let blocks = blocks("docs/local-types.md");
-    let printed = mpst(".", &["dual", "-"], &blocks[0]).stdout;
+    let blocks =
+        Vec::from_iter(blocks(include_str!("../../docs/local-types.md")).map(|(_, text)| text));
+    let printed = mpst(".", &["dual", "-"], blocks[0]).stdout;
     assert_eq!(format!("$ mpst dual session.proto\n{printed}"), blocks[1]);
 }

@@ -61,16 +61,17 @@ fn verdicts(folder: &Path, args: &[&str]) -> (i32, String) {
 
 #[test]
 fn the_guide_shows_what_is_printed() {
-    let blocks = crate::blocks("docs/changing-a-protocol.md");
-    let folder = folder(&[("v1.proto", &blocks[0]), ("v2.proto", &blocks[1])]);
+    let page = include_str!("../../docs/changing-a-protocol.md");
+    let blocks = Vec::from_iter(crate::page::blocks(page).map(|(_, text)| text));
+    let folder = folder(&[("v1.proto", blocks[0]), ("v2.proto", blocks[1])]);
     let ran = mpst(folder.path(), &["breaking", "v1.proto", "v2.proto"], "");
     assert_eq!(
         (ran.status, format!("$ mpst breaking v1.proto v2.proto\n{}", ran.stdout)),
-        (1, blocks[2].clone())
+        (1, blocks[2].into())
     );
 
     let ran = mpst(folder.path(), &["breaking", "--format", "json", "v1.proto", "v2.proto"], "");
-    let [printed, shown] = [&ran.stdout, &blocks[blocks.len() - 1]]
+    let [printed, shown] = [&*ran.stdout, blocks[blocks.len() - 1]]
         .map(|json| serde_json::from_str::<Value>(json).unwrap());
     assert_eq!(printed, shown);
 }

@@ -7,6 +7,8 @@ mod diagnostics;
 mod editor;
 mod names;
 mod neovim;
+#[path = "../support/page.rs"]
+mod page;
 mod session;
 
 use serde_json::{Value, json};

@@ -10,7 +10,7 @@ use crate::command::folder;
 #[ignore = "needs Neovim"]
 fn neovim_works_with_the_documented_set_up() {
     let page = std::fs::read_to_string("docs/editors.md").unwrap();
-    let blocks = page.split("```lua\n").skip(1).filter_map(|rest| rest.split("```").next());
+    let blocks = crate::page::tagged(&page, "lua");
     let [filetypes, new, old] = Vec::from_iter(blocks)[..] else { panic!("three blocks of Lua") };
     let init = format!("{filetypes}if vim.fn.has('nvim-0.11') == 1 then\n{new}else\n{old}end");
     let files = folder(&[

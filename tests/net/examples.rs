@@ -9,6 +9,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, duplex};
 use tokio::join;
 use tokio::process::{Child, Command};
 
+use crate::page::tagged;
 use crate::protocols::handoff::{lead, source, target};
 use crate::support::*;
 
@@ -89,17 +90,11 @@ async fn the_python_agent_declines_and_hears_of_failures() {
     assert_eq!(outcome(target).await.unwrap_err(), "Source: aborted: out of tokens");
 }
 
-/// The contents of the fenced blocks of `page` that have this tag.
-fn blocks<'a>(page: &'a str, tag: &'a str) -> impl Iterator<Item = &'a str> {
-    let blocks = page.split("\n```").skip(1).step_by(2);
-    blocks.filter_map(move |block| block.strip_prefix(tag)?.strip_prefix('\n'))
-}
-
 const WIRE_FORMAT: &str = include_str!("../../docs/wire-format.md");
 
 #[tokio::test]
 async fn target_says_what_the_wire_format_page_shows() {
-    let transcript = blocks(WIRE_FORMAT, "text").next().unwrap();
+    let transcript = tagged(WIRE_FORMAT, "text").next().unwrap();
     let replay = async |peer: &str, stream| {
         let (mut stream, mut count) = (BufReader::new(stream), 0);
         for (ends, json) in transcript.lines().filter_map(|line| line.split_once("  {")) {
@@ -126,13 +121,13 @@ async fn target_says_what_the_wire_format_page_shows() {
 
 #[test]
 fn the_transports_page_quotes_the_example() {
-    let quoted = blocks(include_str!("../../docs/transports.md"), "rust,ignore").next().unwrap();
+    let quoted = tagged(include_str!("../../docs/transports.md"), "rust,ignore").next().unwrap();
     assert!(include_str!("../../examples/handoff_net/main.rs").contains(quoted.trim()));
 }
 
 #[test]
 fn the_other_lines_on_that_page_are_written_as_shown() {
-    let lines = Vec::from_iter(blocks(WIRE_FORMAT, "json").flat_map(str::lines));
+    let lines = Vec::from_iter(tagged(WIRE_FORMAT, "json").flat_map(str::lines));
     assert!(lines.len() >= 3);
     for line in lines {
         let mut written = Vec::new();

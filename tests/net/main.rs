@@ -7,6 +7,8 @@ mod examples;
 mod faults;
 mod lines;
 mod nats;
+#[path = "../support/page.rs"]
+mod page;
 mod processes;
 #[path = "../../examples/handoff/protocols/mod.rs"]
 mod protocols;

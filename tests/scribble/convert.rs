@@ -9,9 +9,9 @@ use crate::{analyse, converted, protocol};
 #[test]
 fn the_example_in_the_docs() {
     let page = include_str!("../../docs/scribble.md");
-    let block = |tag| page.split_once(tag).unwrap().1.split_once("```").unwrap().0;
-    let ran = mpst(".", &["convert", "-"], block("```scribble\n"));
-    assert_eq!((ran.status, ran.stdout.as_str()), (0, block("```mpst\n")));
+    let block = |tag| crate::page::tagged(page, tag).next().unwrap();
+    let ran = mpst(".", &["convert", "-"], block("scribble"));
+    assert_eq!((ran.status, ran.stdout.as_str()), (0, block("mpst")));
 }
 
 #[test]

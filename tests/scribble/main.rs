@@ -8,6 +8,8 @@ mod errors;
 mod generate;
 mod meaning;
 mod modules;
+#[path = "../support/page.rs"]
+mod page;
 #[path = "../support/scratch.rs"]
 mod scratch;
 
